@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(graphopt VERSION 0.1.0 LANGUAGES C)
+
+option(GRAPHOPT_TESTS "Build the tests (needs cmocka)" OFF)
+option(GRAPHOPT_WERROR "Treat warnings as errors" OFF)
+set(GRAPHOPT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Floors.cmake)
+
+add_floor(graph GLOB graph/*.c USES m)
+add_floor(formats GLOB formats/*.c USES floor_graph PkgConfig::PROTOBUF_C)
+add_schemas(formats)
+add_floor(executor GLOB executor/*.c EXCEPT executor/cpu/ USES floor_formats)
+add_floor(rewriters GLOB rewriters/*.c USES floor_executor)
+add_floor(cpu FOLDER executor GLOB executor/cpu/*.c USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C)
+add_floor(profiler GLOB profiler/*.c USES floor_rewriters floor_cpu PkgConfig::JANSSON)
+add_schemas(profiler)
+add_floor(verifier GLOB verifier/*.c USES floor_profiler)
+
+set(core_floors floor_graph floor_formats floor_executor floor_rewriters)
+set(all_floors ${core_floors} floor_cpu floor_profiler floor_verifier)
+add_public_library(graphopt-core ${core_floors})
+add_public_library(graphopt ${all_floors})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+if(cli_sources)
+  add_executable(graphopt-cli ${cli_sources})
+  set_target_properties(graphopt-cli PROPERTIES OUTPUT_NAME graphopt)
+  target_link_libraries(graphopt-cli PRIVATE graphopt PkgConfig::JANSSON)
+endif()
+
+if(GRAPHOPT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

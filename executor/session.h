@@ -1,0 +1,42 @@
+/* Runs a settled model as it is written: the executor never calls a pass. */
+#ifndef EXECUTOR_SESSION_H
+#define EXECUTOR_SESSION_H
+
+#include "executor/backend.h"
+
+typedef struct Session Session;
+
+/* Told of every node that runs, constants and those inside bodies too. A node with bodies starts before and ends
+ * after its inner nodes. The tensors are lent for the call; absent and dead ones are NULL. Either function may be
+ * NULL. They must not allocate from the session's arenas; a status other than GOPT_OK stops the run. */
+typedef struct {
+    void (*started)(void *context, const Node *node);
+    Status (*ended)(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out, Error *err);
+    void *context;
+} Observer;
+
+typedef struct {
+    const Backend *backend;
+    int threads; /* 0: one for each core */
+
+    /* If set, gives the results of nodes that cannot run (opaque ones, say), in `arena`, where the run would
+     * otherwise fail with GOPT_UNSUPPORTED. Absent operands are NULL. */
+    Status (*stand_in)(void *context, const Node *node, const Tensor *const *in, Tensor **out, Arena *arena,
+                       Error *err);
+    void *stand_in_context;
+    int64_t turn_limit; /* a run fails with GOPT_UNSUPPORTED after this many turns of loops; 0: no limit */
+} SessionOptions;
+
+typedef struct {
+    const Node *input; /* of the main graph */
+    const Tensor *tensor;
+} Feed;
+
+/* The session borrows the model and never changes it. It runs only what the graph's sink needs. Variables and
+ * random streams go on from run to run. These functions catch their own lack of memory. */
+Status session_open(Session **out, const Model *model, const SessionOptions *options, Error *err);
+Status session_run(Session *session, const Feed *feeds, int feed_count, const Observer *observer, Error *err);
+const Tensor *session_output(const Session *session, int index); /* of the last run; lent until the next */
+void session_close(Session *session);
+
+#endif

@@ -1,0 +1,27 @@
+/* Reading files by mapping them, and writing them whole or not at all. Errors name the path. */
+#ifndef FORMATS_FILE_H
+#define FORMATS_FILE_H
+
+#include "graph/arena.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+Status file_map(Bytes *out, Arena *arena, const char *path, Error *err); /* until the arena goes */
+
+/* A temporary file beside `path`, which output_commit() renames. If the arena goes first, it is removed. */
+typedef struct Output Output;
+
+Status output_open(Output **out, Arena *arena, const char *path, Error *err);
+void output_write(Output *output, const void *bytes, size_t size); /* a failure waits for output_commit() */
+Status output_commit(Output *output, Error *err);
+
+Status file_write(const char *path, Bytes bytes, Arena *scratch, Error *err);
+Status folder_make(const char *path, Arena *scratch, Error *err); /* and its parents, where missing */
+bool path_ends_with(const char *path, const char *extension);     /* in any letter case */
+
+#endif

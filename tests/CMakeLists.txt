@@ -1,0 +1,21 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Every floor with nothing hidden, and the helpers that tests share.
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(graphopt-testing SHARED ${support})
+target_link_libraries(graphopt-testing PRIVATE ${all_floors} PUBLIC PkgConfig::CMOCKA PkgConfig::JANSSON
+                      PkgConfig::PROTOBUF_C m)
+target_include_directories(graphopt-testing PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+                           $<TARGET_PROPERTY:floor_verifier,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(graphopt-testing PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# tests/graph/test_text.c is the program and the test graph_text.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source ${tests})
+  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(${name} PRIVATE graphopt-testing)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
