@@ -1,0 +1,17 @@
+/* ONNX models to and from the IR. docs/onnx.md says what is understood and what is kept. */
+#ifndef FORMATS_ONNX_ONNX_H
+#define FORMATS_ONNX_ONNX_H
+
+#include "formats/file.h"
+#include "graph/ir.h"
+
+/* Fills an empty model whose `path` is set, and which the caller then settles. `file` must outlive the model. */
+Status onnx_read(Model *model, Bytes file, Error *err);
+
+/* External data goes to one file beside `path`. */
+Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err);
+
+/* The ONNX op types that are read as `op`, one for each `index`; NULL past the last. */
+const char *onnx_op_name(Op op, int index);
+
+#endif
