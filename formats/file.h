@@ -19,9 +19,21 @@ typedef struct Output Output;
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 void output_write(Output *output, const void *bytes, size_t size); /* a failure waits for output_commit() */
 Status output_commit(Output *output, Error *err);
+Status output_check(const char *path, Arena *scratch,
+                    Error *err); /* whether it could open, touching nothing */
 
 Status file_write(const char *path, Bytes bytes, Arena *scratch, Error *err);
 Status folder_make(const char *path, Arena *scratch, Error *err); /* and its parents, where missing */
 bool path_ends_with(const char *path, const char *extension);     /* in any letter case */
+const char *path_folder(const char *path, Arena *arena);          /* "." for a bare name */
+const char *path_leaf(const char *path);
+const char *path_followed(const char *path, Arena *arena); /* through symbolic links, dangling ones too */
+const char *path_temporary(const char *beside, int attempt, Arena *arena);
+bool path_is_folder(const char *path);
+bool path_exists(const char *path);
+
+/* "PATH: cannot VERB: the system's reason". */
+#define FAIL_SYSTEM(err, path, verb, number) (error_from_system(err, path, verb, number), GOPT_INVALID)
+void error_from_system(Error *err, const char *path, const char *verb, int number);
 
 #endif

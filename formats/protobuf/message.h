@@ -6,8 +6,9 @@
 
 #include <protobuf-c/protobuf-c.h>
 
-/* Unpacks into `arena`, after a scan of the wire format that refuses what protobuf-c mishandles. Large `bytes`
- * fields are not copied: they point into `wire`, which must outlive the message. Unknown fields are kept. */
+/* Unpacks into `arena`, after a scan of the wire format that refuses what protobuf-c mishandles. Large
+ * `bytes` fields are not copied: they point into `wire`, which must outlive the message. Unknown fields are
+ * kept. */
 Status message_unpack(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes wire,
                       Arena *arena, Error *err);
 
