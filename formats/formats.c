@@ -1,0 +1,158 @@
+#include "formats/formats.h"
+
+#include "formats/onnx/onnx.h"
+#include "formats/tensorflow/container.h"
+#include "graph/text.h"
+
+#include <string.h>
+
+#pragma weak onnx_read
+#pragma weak onnx_write
+
+static const Format format_of[] = {
+    [FILE_TEXT_FORM] = FORMAT_TEXT,         [FILE_ONNX] = FORMAT_ONNX,
+    [FILE_GRAPH_DEF] = FORMAT_TENSORFLOW,   [FILE_META_GRAPH] = FORMAT_TENSORFLOW,
+    [FILE_SAVED_MODEL] = FORMAT_TENSORFLOW,
+};
+
+static const struct {
+    const char *extension;
+    FileType type;
+} extensions[] = {
+    {".onnx", {FILE_ONNX, false}},      {".pb", {FILE_GRAPH_DEF, false}},
+    {".pbtxt", {FILE_GRAPH_DEF, true}}, {".meta", {FILE_META_GRAPH, false}},
+    {".gopt", {FILE_TEXT_FORM, true}},
+};
+
+static const char *const format_advice[] = {
+    [FORMAT_ONNX] = "an ONNX model cannot be converted to TensorFlow; give the output the extension .onnx",
+    [FORMAT_TENSORFLOW] =
+        "a TensorFlow model cannot be converted to ONNX; write it in the form that it came in",
+};
+
+typedef struct {
+    Model *model;
+    const char *path;
+    Error *err;
+} Reading;
+
+typedef struct {
+    const Model *model;
+    const char *path;
+    bool only_check;
+    Arena *scratch;
+    Error *err;
+} Writing;
+
+/* A folder stands for the saved_model.pb in it. */
+static Status find_file(const char **path, Arena *arena, Error *err)
+{
+    if (!path_is_folder(*path))
+        return GOPT_OK;
+    const char *binary = arena_printf(arena, "%s/saved_model.pb", *path);
+    const char *text = arena_printf(arena, "%stxt", binary);
+    if (!path_exists(binary) && !path_exists(text))
+        return FAIL(err, GOPT_INVALID, "%s: a folder without a saved_model.pb; name the model file in it",
+                    *path);
+    *path = path_exists(binary) ? binary : text;
+    return GOPT_OK;
+}
+
+static Status parse_file(Model *model, Bytes file, const char *path, Error *err)
+{
+    FileType type;
+    TRY(file_sniff(&type, file, path, err));
+    model->format = format_of[type.kind];
+    if (model->format == FORMAT_TEXT)
+        TRY(model_parse(model, (const char *)file.data, file.size, err));
+    else if (model->format == FORMAT_ONNX)
+        TRY(onnx_read(model, file, err));
+    else
+        TRY(container_read(model, type, file, path, err));
+    TRY(model_settle(model, err));
+    model_mark_unedited(model);
+    return GOPT_OK;
+}
+
+static Status read_model(void *context)
+{
+    Reading *reading = context;
+    Model *model = reading->model;
+    const char *path = model->path = arena_string(model->arena, reading->path, strlen(reading->path));
+    Bytes file;
+    TRY(find_file(&path, model->arena, reading->err));
+    TRY(file_map(&file, model->arena, path, reading->err));
+    Status status = parse_file(model, file, path, reading->err);
+    return status == GOPT_OK ? GOPT_OK : FAIL_IN(reading->err, status, "%s", path);
+}
+
+Status model_read(Model **out, const char *path, Error *err)
+{
+    *out = NULL;
+    Reading reading = {model_new(FORMAT_TEXT), path, err};
+    if (!reading.model)
+        return FAIL(err, GOPT_NO_MEMORY, "%s: out of memory", path);
+    Status status = arena_try(reading.model->arena, read_model, &reading, err);
+    if (status == GOPT_OK)
+        *out = reading.model;
+    else
+        model_release(reading.model);
+    return status;
+}
+
+static Status type_for_path(FileType *type, const char *path, Error *err)
+{
+    for (int i = 0; i < COUNT_OF(extensions); i++) {
+        if (path_ends_with(path, extensions[i].extension)) {
+            *type = extensions[i].type;
+            return GOPT_OK;
+        }
+    }
+    return FAIL(
+        err, GOPT_USAGE,
+        "%s: unknown extension; use .onnx, .pb, .pbtxt, .meta or .gopt, or none for a SavedModel folder",
+        path);
+}
+
+static Status write_model(void *context)
+{
+    const Writing *writing = context;
+    const Model *model = writing->model;
+    const char *path = writing->path;
+    Error *err = writing->err;
+    FileType type;
+    TRY(type_for_path(&type, path, err));
+    Format format = format_of[type.kind];
+    if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT)
+        return FAIL(err, GOPT_UNSUPPORTED, "%s: %s", path, format_advice[model->format]);
+    TRY(output_check(path, writing->scratch, err));
+
+    if (writing->only_check)
+        return GOPT_OK;
+    if (format == FORMAT_ONNX)
+        return onnx_write(model, path, writing->scratch, err);
+    if (format == FORMAT_TENSORFLOW)
+        return container_write(model, type, path, writing->scratch, err);
+    const char *text = model_print(model, writing->scratch, PRINT_HEADER);
+    return file_write(path, (Bytes){(const uint8_t *)text, strlen(text)}, writing->scratch, err);
+}
+
+static Status write_or_check(const Model *model, const char *path, bool only_check, Error *err)
+{
+    Writing writing = {model, path, only_check, arena_new(), err};
+    if (!writing.scratch)
+        return FAIL(err, GOPT_NO_MEMORY, "%s: out of memory", path);
+    Status status = arena_try(writing.scratch, write_model, &writing, err);
+    arena_free(writing.scratch);
+    return status;
+}
+
+Status model_write(const Model *model, const char *path, Error *err)
+{
+    return write_or_check(model, path, false, err);
+}
+
+Status model_can_write(const Model *model, const char *path, Error *err)
+{
+    return write_or_check(model, path, true, err);
+}
