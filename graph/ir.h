@@ -132,6 +132,7 @@ void node_add_control(Node *node, Node *first);
 void node_add_body(Node *node, Graph *body);
 void node_move_after(Node *node, Node *previous); /* to the front if `previous` is NULL */
 void node_remove(Node *node);                     /* nothing may read it or wait for it */
+void node_mark_edited(Node *node);                /* setting attributes and literal operands does this */
 void use_set(Use *use, Value *value);
 void value_replace(Value *old, Value *new); /* for every reader, the graph's outputs included */
 bool node_is_read(const Node *node);        /* by an operand or a control edge */
@@ -144,6 +145,11 @@ typedef struct {
 NodeText node_text(const Node *node);
 const char *node_label(const Node *node); /* the name alone, chosen likewise */
 const char *node_kind(const Node *node);  /* the op's name, or the file's for an opaque node */
+
+static inline Arena *node_arena(const Node *node)
+{
+    return node->graph->model->arena;
+}
 
 static inline Value *node_operand(const Node *node, int slot)
 {
@@ -182,7 +188,16 @@ Status model_settle(Model *model, Error *err);
 /* For a reader, once the graph is built: nothing counts as edited. */
 void model_mark_unedited(Model *model);
 
+/* Example values for some inputs give every value its `example_bytes`, and change no fact. */
+typedef struct {
+    const Node *input;
+    Fact fact;
+} Example;
+
+void model_note_examples(Model *model, const Example *examples, int count);
+
 /* check.c. The invariants of a settled model. */
 Status model_check(const Model *model, Arena *scratch, Error *err);
+Status node_check_signature(const Node *node, Error *err); /* the operands, results and bodies that its op needs */
 
 #endif

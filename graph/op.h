@@ -31,6 +31,8 @@ const OpInfo *op_info(Op op);
 bool op_named(const char *name, Op *op);
 bool op_is(Op op, unsigned flags); /* has any of them */
 bool op_has_attribute(Op op, const char *name);
+/* The text of its default, which ends at a space; NULL if the op has no such attribute. */
+const char *op_attribute_default(Op op, const char *name);
 
 /* A signature, parsed. */
 typedef struct {

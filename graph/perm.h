@@ -5,8 +5,8 @@
 #include "graph/tensor.h"
 
 typedef struct {
-    int8_t rank;
-    int8_t axis[MAX_RANK];
+    uint8_t rank;
+    uint8_t axis[MAX_RANK];
 } Perm;
 
 Perm perm_identity(int rank);

@@ -1,0 +1,91 @@
+#include "graph/ir.h"
+
+static Status start_model(void *context)
+{
+    Model **out = context;
+    Model *model = arena_copy((*out)->arena, *out, sizeof *model);
+    symbols_init(&model->symbols, model->arena);
+    model->main = graph_new(model, "");
+    *out = model;
+    return GOPT_OK;
+}
+
+Model *model_new(Format format)
+{
+    Model seed = {.arena = arena_new(), .format = format, .path = "", .references = 1};
+    Model *model = &seed;
+    Error err;
+    if (seed.arena && arena_try(seed.arena, start_model, &model, &err) == GOPT_OK)
+        return model; // NOLINT(clang-analyzer-core.StackAddressEscape): start_model() moved it into the arena
+    arena_free(seed.arena);
+    return NULL;
+}
+
+void model_release(Model *model)
+{
+    if (model && atomic_fetch_sub(&model->references, 1) == 1)
+        arena_free(model->arena);
+}
+
+Graph *graph_new(Model *model, const char *name)
+{
+    Graph *graph = NEW(model->arena, Graph);
+    *graph = (Graph){.model = model, .name = name, .sink = NEW(model->arena, Node), .node_limit = 1};
+    *graph->sink = (Node){.op = OP_RETURN, .name = "", .device = "", .graph = graph};
+    return graph;
+}
+
+Value *graph_add_input(Graph *graph, const char *name, Type declared)
+{
+    Arena *arena = graph->model->arena;
+    Node *node = node_new(graph, OP_INPUT, name, 1);
+    PUSH(arena, graph->inputs, node);
+    Value *value = node_result(node, 0);
+    value->name = graph->model->format == FORMAT_TENSORFLOW ? NULL : name;
+    value->declared = arena_copy(arena, &declared, sizeof declared);
+    value->fact.type = declared;
+    return value;
+}
+
+void graph_add_output(Graph *graph, const char *name, Value *value)
+{
+    node_add_operand(graph->sink, value);
+    PUSH(graph->model->arena, graph->output_names, name);
+}
+
+void graph_clear_outputs(Graph *graph)
+{
+    EACH (use, graph->sink->operands)
+        use_set(*use, NULL);
+    EACH (use, graph->sink->controls)
+        use_set(*use, NULL);
+    graph->sink->operands.count = graph->sink->controls.count = graph->output_names.count = 0;
+}
+
+Value *literal_new(Graph *graph, const Tensor *tensor)
+{
+    Value *value = NEW(graph->model->arena, Value);
+    *value = (Value){.fact = {tensor->type, tensor}, .example_bytes = type_bytes(&tensor->type), .id = -1};
+    return value;
+}
+
+Value *literal_int(Graph *graph, int64_t value)
+{
+    return literal_new(graph, tensor_int_scalar(graph->model->arena, DT_I64, value));
+}
+
+Value *literal_ints(Graph *graph, int count, const int64_t *values)
+{
+    return literal_new(graph, tensor_int_vector(graph->model->arena, DT_I64, count, values));
+}
+
+Graphs model_graphs(const Model *model, Arena *arena)
+{
+    Graphs graphs = {0};
+    PUSH(arena, graphs, model->main);
+    for (int i = 0; i < graphs.count; i++)
+        EACH_NODE (node, graphs.at[i])
+            EACH (body, node->bodies)
+                PUSH(arena, graphs, *body);
+    return graphs;
+}

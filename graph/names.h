@@ -1,0 +1,19 @@
+/* Names in a graph, for those who make new ones. */
+#ifndef GRAPH_NAMES_H
+#define GRAPH_NAMES_H
+
+#include "graph/ir.h"
+
+/* Every name of a node or value in the graph, to claim new ones against. */
+Table graph_names(const Graph *graph, Arena *scratch);
+
+/* Gives a node, and its results where the format names those, a name made from `stem` that is not `taken`. */
+void node_claim_name(Node *node, Table *taken, const char *stem);
+
+/* The node that "NODE", "NODE:PORT" or "^NODE" speaks of in a TensorFlow model's main graph, or NULL. */
+Node *model_find_node(const Model *model, const char *name, int *port);
+
+/* Makes each of the main graph's output names denote its output again, by renaming or with an Identity. */
+void restore_output_names(Model *model, Arena *scratch);
+
+#endif

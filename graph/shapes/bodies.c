@@ -1,0 +1,123 @@
+/* Shape rules for the nodes that have bodies. They serve before a run only. */
+#include "graph/infer.h"
+
+/* Each level of loops multiplies the rounds, so the deep ones start by assuming nothing. */
+enum { HOPEFUL_NESTING = 3 };
+
+static const Fact *output_fact(const Graph *body, int index)
+{
+    return &node_operand(body->sink, index)->fact;
+}
+
+static DType declared_dtype(const Node *input)
+{
+    return node_result(input, 0)->declared ? node_result(input, 0)->declared->dtype : DT_UNKNOWN;
+}
+
+/* Facts for a body's inputs: its last `count` are the node's last operands, and of the rest the file tells. */
+static Fact *facts_for(Inference *inference, const Graph *body, int count)
+{
+    Fact *facts = NEW_ARRAY(inference->arena, Fact, body->inputs.count);
+    for (int back = 1; back <= body->inputs.count; back++) {
+        Fact *fact = &facts[body->inputs.count - back];
+        *fact = back <= count ? *inference->in[inference->node->operands.count - back] : (Fact){type_unranked(DT_UNKNOWN)};
+        if (fact->type.dtype == DT_UNKNOWN)
+            fact->type.dtype = declared_dtype(body->inputs.at[body->inputs.count - back]);
+    }
+    return facts;
+}
+
+Status shape_opaque(Inference *inference)
+{
+    for (int i = 0; inference->symbols && i < inference->node->bodies.count; i++) {
+        Graph *body = inference->node->bodies.at[i];
+        infer_body(body, facts_for(inference, body, inference->node->captures));
+    }
+    return GOPT_OK;
+}
+
+Status shape_branches(Inference *inference)
+{
+    const Node *node = inference->node;
+    for (int i = 0; inference->symbols && i < node->bodies.count; i++) {
+        Graph *body = node->bodies.at[i];
+        infer_body(body, facts_for(inference, body, body->inputs.count));
+        for (int port = 0; port < node->results.count; port++) {
+            const Type *type = &output_fact(body, port)->type;
+            set_result(inference, port, i == 0 ? *type : type_either(&inference->out[port].type, type));
+        }
+    }
+    return GOPT_OK;
+}
+
+static bool is_passed_along(const Graph *body, int input, int output)
+{
+    const Value *value = node_operand(body->sink, output);
+    while (value_is(value, OP_IDENTITY))
+        value = node_operand(value->producer, value->port);
+    return value->producer == body->inputs.at[input];
+}
+
+static bool is_deep(const Graph *body)
+{
+    int loops = 0;
+    for (; body->owner; body = body->owner->graph)
+        loops += body->owner->op == OP_WHILE || body->owner->op == OP_LOOP;
+    return loops > HOPEFUL_NESTING;
+}
+
+/* Widens `count` states, inputs from `input` on and outputs from `output` on, until they hold on every turn. */
+static void infer_states(Graph *body, Fact *facts, int input, int output, int count)
+{
+    for (int i = 0; i < count; i++) {
+        Fact *state = &facts[input + i];
+        if (!is_passed_along(body, input + i, output + i))
+            *state = (Fact){is_deep(body) ? type_unranked(state->type.dtype) : state->type};
+    }
+    for (bool widened = true; widened;) {
+        infer_body(body, facts);
+        widened = false;
+        for (int i = 0; i < count; i++) {
+            Type *state = &facts[input + i].type;
+            Type either = type_either(state, &output_fact(body, output + i)->type);
+            widened |= !types_identical(state, &either);
+            *state = either;
+        }
+    }
+}
+
+Status shape_while(Inference *inference)
+{
+    const Node *node = inference->node;
+    if (!inference->symbols)
+        return GOPT_OK;
+    Fact *states = facts_for(inference, node->bodies.at[1], node->operands.count);
+    infer_states(node->bodies.at[1], states, 0, 0, node->operands.count);
+    infer_body(node->bodies.at[0], states);
+    for (int port = 0; port < node->results.count; port++)
+        set_result(inference, port, states[port].type);
+    return GOPT_OK;
+}
+
+Status shape_loop(Inference *inference)
+{
+    const Node *node = inference->node;
+    if (!inference->symbols)
+        return GOPT_OK;
+    Graph *body = node->bodies.at[0];
+    int states = body->inputs.count - 2 - node->captures;
+    Fact *facts = facts_for(inference, body, body->inputs.count - 2);
+    facts[0].type = TYPE_SCALAR(DT_I64);
+    facts[1].type = inference->in[1] ? *operand_type(inference, 1) : TYPE_SCALAR(DT_BOOL);
+    infer_states(body, facts, 1, 0, 1 + states);
+
+    for (int port = 0; port < node->results.count; port++) {
+        const Type *row = &output_fact(body, 1 + port)->type;
+        bool ranked = row->rank != RANK_UNKNOWN && row->rank < MAX_RANK;
+        Type rows = type_ranked(row->dtype, ranked ? row->rank + 1 : RANK_UNKNOWN);
+        for (int axis = 1; axis < rows.rank; axis++)
+            rows.dims[axis] = row->dims[axis - 1];
+        set_result(inference, port, port < states ? facts[2 + port].type : rows);
+    }
+    return GOPT_OK;
+}

@@ -1,0 +1,62 @@
+/* Shape rules for sources, copies and dataflow branches. */
+#include "graph/shape.h"
+
+Status shape_unknown(Inference *inference)
+{
+    (void)inference;
+    return GOPT_OK;
+}
+
+/* A default says nothing of what may be fed instead, but for the element type. */
+Status shape_input(Inference *inference)
+{
+    const Fact *fallback = operand_fact(inference, 0);
+    set_result(inference, 0, type_unranked(fallback ? fallback->type.dtype : DT_UNKNOWN));
+    return GOPT_OK;
+}
+
+Status shape_const(Inference *inference)
+{
+    const Tensor *tensor = node_result(inference->node, 0)->fact.constant;
+    inference->out[0] = (Fact){tensor->type, tensor};
+    return GOPT_OK;
+}
+
+Status shape_identity(Inference *inference)
+{
+    for (int port = 0; port < inference->node->results.count; port++)
+        inference->out[port] = *inference->in[port];
+    return GOPT_OK;
+}
+
+Status shape_of_first(Inference *inference)
+{
+    set_result(inference, 0, *operand_type(inference, 0));
+    return GOPT_OK;
+}
+
+Status shape_switch(Inference *inference)
+{
+    set_result(inference, 1, *operand_type(inference, 0));
+    return shape_of_first(inference);
+}
+
+/* Back edges arrive as absent operands; graph/infer.c accounts for them. */
+Status shape_merge(Inference *inference)
+{
+    bool first = true;
+    for (int slot = 0; slot < inference->node->operands.count; slot++) {
+        if (!inference->in[slot])
+            continue;
+        const Type *type = operand_type(inference, slot);
+        set_result(inference, 0, first ? *type : type_either(&inference->out[0].type, type));
+        first = false;
+    }
+    set_result(inference, 1, TYPE_SCALAR(DT_I32));
+    return GOPT_OK;
+}
+
+Status shape_enter(Inference *inference)
+{
+    return attr_int(inference->node, "is_constant") ? shape_identity(inference) : shape_of_first(inference);
+}
