@@ -24,7 +24,8 @@ double round_to_dtype(DType dtype, double value)
     return tensor_float(&cell, 0);
 }
 
-void read_lanes(Lane *lanes, Domain domain, const Tensor *tensor, int64_t first, int64_t stride, int64_t count)
+void read_lanes(Lane *lanes, Domain domain, const Tensor *tensor, int64_t first, int64_t stride,
+                int64_t count)
 {
     if (tensor->type.dtype == DT_F32) {
         const float *data = tensor->data;
@@ -39,8 +40,8 @@ void read_lanes(Lane *lanes, Domain domain, const Tensor *tensor, int64_t first,
     }
 }
 
-/* Both formats leave a float that does not fit undefined. This gives what their runtimes do on x86: the lowest
- * number of the conversion's width, which narrower types then wrap. */
+/* Both formats leave a float that does not fit undefined. This gives what their runtimes do on x86: the
+ * lowest number of the conversion's width, which narrower types then wrap. */
 static int64_t truncate_float(DType dtype, double value)
 {
     if (dtype == DT_U64 && value >= 0x1p63)
@@ -56,7 +57,8 @@ static void write_lane(Lane lane, Domain domain, Tensor *tensor, int64_t index)
     if (dtype == DT_BOOL)
         ((uint8_t *)tensor->data)[index] = domain == DOMAIN_FLOAT ? lane.real != 0 : lane.bits != 0;
     else if (dtype_is_integer(dtype))
-        tensor_set_int(tensor, index, domain == DOMAIN_FLOAT ? truncate_float(dtype, lane.real) : lane.integer);
+        tensor_set_int(tensor, index,
+                       domain == DOMAIN_FLOAT ? truncate_float(dtype, lane.real) : lane.integer);
     else if (domain == DOMAIN_FLOAT)
         tensor_set_float(tensor, index, lane.real);
     else if (dtype == DT_F32 || dtype == DT_C64) /* by way of a double it would be rounded twice */
@@ -65,7 +67,8 @@ static void write_lane(Lane lane, Domain domain, Tensor *tensor, int64_t index)
         tensor_set_float(tensor, index, domain == DOMAIN_SIGNED ? (double)lane.integer : (double)lane.bits);
 }
 
-void write_lanes(const Lane *lanes, Domain domain, Tensor *tensor, int64_t first, int64_t stride, int64_t count)
+void write_lanes(const Lane *lanes, Domain domain, Tensor *tensor, int64_t first, int64_t stride,
+                 int64_t count)
 {
     if (tensor->type.dtype == DT_F32 && domain == DOMAIN_FLOAT) {
         float *data = tensor->data;
@@ -88,7 +91,8 @@ Cursor cursor_over(const Type *part, const Type *whole)
         int last = cursor.rank - 1;
         if (cursor.axes[last].size == 1) {
             cursor.axes[last].stride = strides[axis];
-        } else if (whole->dims[axis] != 1 && strides[axis] != cursor.axes[last].stride * cursor.axes[last].size) {
+        } else if (whole->dims[axis] != 1 &&
+                   strides[axis] != cursor.axes[last].stride * cursor.axes[last].size) {
             last = cursor.rank++;
             cursor.axes[last].size = 1;
             cursor.axes[last].stride = strides[axis];

@@ -24,10 +24,13 @@ double round_to_dtype(DType dtype, double value);
          (count = first##_end - first < LANES ? first##_end - first : LANES) > 0; first += count)
 
 /* Floats are read into DOMAIN_FLOAT only; anything is written from any domain, as Cast does it. */
-void read_lanes(Lane *lanes, Domain domain, const Tensor *tensor, int64_t first, int64_t stride, int64_t count);
-void write_lanes(const Lane *lanes, Domain domain, Tensor *tensor, int64_t first, int64_t stride, int64_t count);
+void read_lanes(Lane *lanes, Domain domain, const Tensor *tensor, int64_t first, int64_t stride,
+                int64_t count);
+void write_lanes(const Lane *lanes, Domain domain, Tensor *tensor, int64_t first, int64_t stride,
+                 int64_t count);
 
-/* Where one of the `outer * inner` lines along the middle of a fold begins. Its elements are `inner` apart. */
+/* Where one of the `outer * inner` lines along the middle of a fold begins. Its elements are `inner` apart.
+ */
 static inline int64_t line_start(Fold fold, int64_t line)
 {
     return line / fold.inner * fold.size * fold.inner + line % fold.inner;

@@ -49,7 +49,8 @@ static Status run_formula(Call *call, bool in_pairs)
         for (int slot = 0; slot < operands; slot++) {
             if (!call->in[slot])
                 continue;
-            cursor_read(&cursors[slot], batch.operands[in_pairs ? slot > 0 : slot], domain, call->in[slot], count);
+            cursor_read(&cursors[slot], batch.operands[in_pairs ? slot > 0 : slot], domain, call->in[slot],
+                        count);
             batch.slot = slot;
             if (in_pairs ? slot > 0 : slot == operands - 1)
                 formula(&batch, count);

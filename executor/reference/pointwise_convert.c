@@ -1,4 +1,5 @@
-/* The pointwise ops that convert or pick elements rather than compute with them. They take complex numbers too. */
+/* The pointwise ops that convert or pick elements rather than compute with them. They take complex numbers
+ * too. */
 #include "executor/reference/lanes.h"
 
 #include <math.h>
@@ -84,7 +85,10 @@ Status ref_parts(Call *call)
             tensor_set_float(&y, 2 * i, real);
             tensor_set_float(&y, 2 * i + 1, -imaginary);
         } else {
-            tensor_set_float(&y, i, op == OP_REAL ? real : op == OP_IMAG ? imaginary : hypot(real, imaginary));
+            tensor_set_float(&y, i,
+                             op == OP_REAL   ? real
+                             : op == OP_IMAG ? imaginary
+                                             : hypot(real, imaginary));
         }
     }
     return GOPT_OK;
@@ -111,7 +115,8 @@ Status ref_where(Call *call)
             cursor_offsets(&cursors[slot], offsets[slot], count);
         for (int64_t i = 0; i < count; i++) {
             int slot = holds[offsets[0][i]] ? 1 : 2;
-            memcpy((char *)y->data + (first + i) * size, (const char *)call->in[slot]->data + offsets[slot][i] * size, size);
+            memcpy((char *)y->data + (first + i) * size,
+                   (const char *)call->in[slot]->data + offsets[slot][i] * size, size);
         }
     }
     return GOPT_OK;

@@ -32,7 +32,8 @@ static double parameter_at(const Parameter *parameter, int64_t index)
     if (!parameter->block)
         return tensor_float(parameter->tensor, along);
     int64_t blocks = (x.size - 1) / parameter->block + 1;
-    return tensor_float(parameter->tensor, (row / x.size * blocks + along / parameter->block) * x.inner + index % x.inner);
+    return tensor_float(parameter->tensor,
+                        (row / x.size * blocks + along / parameter->block) * x.inner + index % x.inner);
 }
 
 static Status check_dtypes(Call *call, const Tensor *quantized)
@@ -48,7 +49,8 @@ static Status check_dtypes(Call *call, const Tensor *quantized)
     return dtype_is_integer(dtype) && dtype_size(dtype) <= 4 ? GOPT_OK : refuse_dtype(call, dtype);
 }
 
-static void quantize(Tensor *y, const Tensor *x, DType precision, const Parameter *scale, const Parameter *zero)
+static void quantize(Tensor *y, const Tensor *x, DType precision, const Parameter *scale,
+                     const Parameter *zero)
 {
     double span = ldexp(1, 8 * (int)dtype_size(y->type.dtype));
     double low = dtype_is_unsigned(y->type.dtype) ? 0 : -span / 2, high = low + span - 1;
@@ -72,7 +74,8 @@ Status ref_dequantize(Call *call)
     TRY(check_dtypes(call, x));
     Parameter scale = find_parameter(call, SLOT_SCALE), zero = find_parameter(call, SLOT_ZERO);
     for (int64_t i = 0, count = tensor_count(x); i < count; i++)
-        tensor_set_float(call->out[0], i, (tensor_float(x, i) - parameter_at(&zero, i)) * parameter_at(&scale, i));
+        tensor_set_float(call->out[0], i,
+                         (tensor_float(x, i) - parameter_at(&zero, i)) * parameter_at(&scale, i));
     return GOPT_OK;
 }
 
@@ -88,7 +91,8 @@ Status ref_dynamic_quantize(Call *call)
         high = data[i] > high ? data[i] : high;
     }
     float step = high == low ? 1 : (high - low) / UINT8_MAX;
-    Parameter scale = {.single = step}, zero = {.single = nearbyintf(fminf(fmaxf(-low / step, 0), UINT8_MAX))};
+    Parameter scale = {.single = step},
+              zero = {.single = nearbyintf(fminf(fmaxf(-low / step, 0), UINT8_MAX))};
     quantize(call->out[0], x, DT_F32, &scale, &zero);
     for (int port = 1; port < call->node->results.count; port++)
         tensor_set_float(call->out[port], 0, port == 1 ? scale.single : zero.single);

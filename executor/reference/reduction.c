@@ -63,36 +63,25 @@ static Lane total_of_nothing(Total total, Domain domain, DType dtype)
 static inline double add_float(Total total, double sum, double x)
 {
     switch (total) {
-    case SUM:
-        return sum + x;
-    case SUM_OF_MAGNITUDES:
-        return sum + fabs(x);
-    case SUM_OF_SQUARES:
-        return sum + x * x;
+    case SUM: return sum + x;
+    case SUM_OF_MAGNITUDES: return sum + fabs(x);
+    case SUM_OF_SQUARES: return sum + x * x;
     case LOG_OF_EXPS: /* equal infinities have no difference */
         return sum == x ? x + M_LN2 : fmax(sum, x) + log1p(exp(-fabs(sum - x)));
-    case PRODUCT:
-        return sum * x;
-    case LARGEST:
-        return x > sum || isnan(x) ? x : sum;
-    default:
-        return x < sum || isnan(x) ? x : sum;
+    case PRODUCT: return sum * x;
+    case LARGEST: return x > sum || isnan(x) ? x : sum;
+    default: return x < sum || isnan(x) ? x : sum;
     }
 }
 
 static inline uint64_t add_integer(Total total, bool is_signed, uint64_t sum, uint64_t x)
 {
     switch (total) {
-    case SUM:
-        return sum + x;
-    case SUM_OF_MAGNITUDES:
-        return is_signed && (int64_t)x < 0 ? sum - x : sum + x;
-    case SUM_OF_SQUARES:
-        return sum + x * x;
-    case PRODUCT:
-        return sum * x;
-    default:
-        return (is_signed ? (int64_t)x > (int64_t)sum : x > sum) == (total == LARGEST) ? x : sum;
+    case SUM: return sum + x;
+    case SUM_OF_MAGNITUDES: return is_signed && (int64_t)x < 0 ? sum - x : sum + x;
+    case SUM_OF_SQUARES: return sum + x * x;
+    case PRODUCT: return sum * x;
+    default: return (is_signed ? (int64_t)x > (int64_t)sum : x > sum) == (total == LARGEST) ? x : sum;
     }
 }
 
@@ -110,7 +99,8 @@ static Lane mean(Domain domain, Lane sum, int64_t count)
         return (Lane){.real = sum.real / (double)count};
     if (count == 0)
         return sum;
-    return domain == DOMAIN_SIGNED ? (Lane){.integer = sum.integer / count} : (Lane){.bits = sum.bits / count};
+    return domain == DOMAIN_SIGNED ? (Lane){.integer = sum.integer / count}
+                                   : (Lane){.bits = sum.bits / count};
 }
 
 Status ref_reduce(Call *call)

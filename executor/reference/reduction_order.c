@@ -51,10 +51,12 @@ Status ref_arg_extreme(Call *call)
         uint64_t best = 0;
         int64_t winner = 0;
         EACH_BATCH (first, count, fold.size) {
-            read_lanes(lanes, domain, call->in[0], line_start(fold, line) + first * fold.inner, fold.inner, count);
+            read_lanes(lanes, domain, call->in[0], line_start(fold, line) + first * fold.inner, fold.inner,
+                       count);
             for (int64_t i = 0; i < count; i++) {
                 uint64_t key = order_key(domain, lanes[i]) ^ flip;
-                if ((key > best || (last && key == best)) && !(domain == DOMAIN_FLOAT && isnan(lanes[i].real))) {
+                if ((key > best || (last && key == best)) &&
+                    !(domain == DOMAIN_FLOAT && isnan(lanes[i].real))) {
                     best = key;
                     winner = first + i;
                 }
@@ -78,7 +80,8 @@ static int compare_candidates(const void *left, const void *right)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-/* The `k` lowest keys of all that were offered. It has room for twice as many, and sorts when that runs out. */
+/* The `k` lowest keys of all that were offered. It has room for twice as many, and sorts when that runs out.
+ */
 typedef struct {
     Candidate *at;
     int64_t k, count;
@@ -111,7 +114,8 @@ Status ref_top_k(Call *call)
         return GOPT_OK;
     Fold fold = fold_along_operand(call), top = {fold.outer, tensor_int(call->in[2], 0), fold.inner};
     uint64_t flip = attr_int(call->node, "largest") ? UINT64_MAX : 0;
-    Candidate *room = NEW_ARRAY(call->scratch, Candidate, 2 * top.size < fold.size ? 2 * top.size : fold.size);
+    Candidate *room =
+        NEW_ARRAY(call->scratch, Candidate, 2 * top.size < fold.size ? 2 * top.size : fold.size);
 
     Lane lanes[LANES];
     for (int64_t line = 0; line < fold.outer * fold.inner; line++) {
@@ -147,7 +151,8 @@ static Slices read_slices(Call *call, Domain domain, Fold fold)
     Lane lanes[LANES];
     for (int64_t line = 0; line < slices.length; line++) {
         EACH_BATCH (first, count, fold.size) {
-            read_lanes(lanes, domain, call->in[0], line_start(fold, line) + first * fold.inner, fold.inner, count);
+            read_lanes(lanes, domain, call->in[0], line_start(fold, line) + first * fold.inner, fold.inner,
+                       count);
             for (int64_t i = 0; i < count; i++)
                 slices.keys[(first + i) * slices.length + line] = order_key(domain, lanes[i]);
         }
@@ -190,7 +195,8 @@ static Groups group_slices(Arena *arena, Slices *slices, bool sorted)
         order[i] = i;
     qsort_r(order, count, sizeof *order, compare_slices, slices);
     for (int64_t i = 0; i < count; i++)
-        leader[order[i]] = i > 0 && slices_equal(slices, order[i - 1], order[i]) ? leader[order[i - 1]] : order[i];
+        leader[order[i]] =
+            i > 0 && slices_equal(slices, order[i - 1], order[i]) ? leader[order[i - 1]] : order[i];
 
     Groups groups = {0, NEW_ARRAY(arena, int64_t, count), NEW_ARRAY(arena, int64_t, count),
                      NEW_ARRAY(arena, int64_t, count)};

@@ -1,4 +1,5 @@
-/* Shape rules of the pointwise ops. They take any element type: which ones have arithmetic is the kernels' matter. */
+/* Shape rules of the pointwise ops. They take any element type: which ones have arithmetic is the kernels'
+ * matter. */
 #include "graph/shapes/pointwise.h"
 
 Status common_dtype(Inference *inference, int first, DType *dtype)

@@ -5,8 +5,10 @@
 enum { BELOW = 1, SAME = 2, ABOVE = 4 };
 
 static const unsigned char true_when[OP_COUNT] = {
-    [OP_EQUAL] = SAME,    [OP_NOT_EQUAL] = BELOW | ABOVE,    [OP_LESS] = BELOW, [OP_LESS_EQUAL] = BELOW | SAME,
-    [OP_GREATER] = ABOVE, [OP_GREATER_EQUAL] = ABOVE | SAME, [OP_XOR] = BELOW | ABOVE,
+    [OP_EQUAL] = SAME,        [OP_NOT_EQUAL] = BELOW | ABOVE,
+    [OP_LESS] = BELOW,        [OP_LESS_EQUAL] = BELOW | SAME,
+    [OP_GREATER] = ABOVE,     [OP_GREATER_EQUAL] = ABOVE | SAME,
+    [OP_XOR] = BELOW | ABOVE,
 };
 
 /* No tensor has a size beyond this. */
@@ -66,27 +68,18 @@ Dim element_combine(Symbols *symbols, Op op, Dim a, Dim b)
 {
     switch (op) {
     case OP_ADD:
-    case OP_ADD_N:
-        return dim_add(a, b);
-    case OP_SUB:
-        return dim_subtract(a, b);
-    case OP_MUL:
-        return dim_multiply(symbols, a, b);
+    case OP_ADD_N: return dim_add(a, b);
+    case OP_SUB: return dim_subtract(a, b);
+    case OP_MUL: return dim_multiply(symbols, a, b);
     case OP_DIV:
     case OP_FLOOR_DIV:
     case OP_MOD:
-    case OP_REM:
-        return divide(symbols, op, a, b);
-    case OP_MAX:
-        return extreme(a, b, ABOVE);
-    case OP_MIN:
-        return extreme(a, b, BELOW);
-    case OP_AND:
-        return choose(a, b, 0);
-    case OP_OR:
-        return choose(a, 1, b);
-    default:
-        return true_when[op] ? relates(a, b, true_when[op]) : DIM_UNKNOWN;
+    case OP_REM: return divide(symbols, op, a, b);
+    case OP_MAX: return extreme(a, b, ABOVE);
+    case OP_MIN: return extreme(a, b, BELOW);
+    case OP_AND: return choose(a, b, 0);
+    case OP_OR: return choose(a, 1, b);
+    default: return true_when[op] ? relates(a, b, true_when[op]) : DIM_UNKNOWN;
     }
 }
 
@@ -139,17 +132,12 @@ static Dim result_element(const Inference *inference, int64_t index)
     Dim first = operand_element(inference, 0, index);
     switch (op) {
     case OP_CAST:
-    case OP_CAST_LIKE:
-        return first;
+    case OP_CAST_LIKE: return first;
     case OP_ZEROS_LIKE:
-    case OP_ONES_LIKE:
-        return op == OP_ONES_LIKE;
-    case OP_NEG:
-        return dim_subtract(0, first);
-    case OP_ABS:
-        return least(first) >= 0 ? first : dim_subtract(0, first);
-    case OP_NOT:
-        return choose(first, 0, 1);
+    case OP_ONES_LIKE: return op == OP_ONES_LIKE;
+    case OP_NEG: return dim_subtract(0, first);
+    case OP_ABS: return least(first) >= 0 ? first : dim_subtract(0, first);
+    case OP_NOT: return choose(first, 0, 1);
     case OP_SELECT:
     case OP_WHERE:
         if (op == OP_SELECT && operand_type(inference, 0)->rank == 1) {

@@ -59,7 +59,8 @@ static void infer_reduced_content(Inference *inference)
         row++;
     const Fact *x = inference->in[0];
     int64_t count = type_count(&x->type);
-    Dim *content = row < COUNT_OF(steps) && count >= 0 && count <= MAX_CONTENT ? result_content(inference, 0) : NULL;
+    Dim *content =
+        row < COUNT_OF(steps) && count >= 0 && count <= MAX_CONTENT ? result_content(inference, 0) : NULL;
     if (!content)
         return;
 
@@ -99,7 +100,8 @@ Status shape_reduce(Inference *inference)
     }
     for (int i = 0; i < axes.count; i++)
         if (axes.at[i] < -x->rank || axes.at[i] >= x->rank)
-            return MISFIT(inference, "axis %" PRId64 " is out of range for %s", axes.at[i], type_text(x).chars);
+            return MISFIT(inference, "axis %" PRId64 " is out of range for %s", axes.at[i],
+                          type_text(x).chars);
     set_result(inference, 0, reduce_type(x, reduced_axes(node, x->rank, given), keep_dims));
     infer_reduced_content(inference);
     return GOPT_OK;
@@ -122,7 +124,8 @@ Status shape_arg_extreme(Inference *inference)
     if (axis >= 0 && x.dims[axis] == 0)
         return MISFIT(inference, "axis %d of %s has no element to pick", axis, type_text(&x).chars);
     TRY(index_dtype(inference, &x.dtype));
-    set_result(inference, 0, axis < 0 ? reduce_somewhere(&x, 1, keep_dims) : reduce_type(&x, 1u << axis, keep_dims));
+    set_result(inference, 0,
+               axis < 0 ? reduce_somewhere(&x, 1, keep_dims) : reduce_type(&x, 1u << axis, keep_dims));
     return GOPT_OK;
 }
 
@@ -145,7 +148,8 @@ Status shape_top_k(Inference *inference)
     if (axis < 0)
         type = type_ranked(type.dtype, type.rank);
     else if (dim_is_number(k) && dim_is_number(type.dims[axis]) && k > type.dims[axis])
-        return MISFIT(inference, "k is %" PRId64 ", more than axis %d of %s has", k, axis, type_text(&type).chars);
+        return MISFIT(inference, "k is %" PRId64 ", more than axis %d of %s has", k, axis,
+                      type_text(&type).chars);
     else
         type.dims[axis] = k;
     set_result(inference, 0, type);
