@@ -48,7 +48,7 @@ NOT_NULL void *list_reserve(Arena *arena, void *items, int count, int *capacity,
 
 /* `item` points at each element in turn. The list must not grow meanwhile. */
 #define EACH(item, list)                                                                                     \
-    for (__typeof__((list).at) item = (list).at; item && item < (list).at + (list).count; item++)
+    for (__typeof__(*(list).at) *item = (list).at; item && item < (list).at + (list).count; item++)
 
 /* Growing text or bytes. Start with `Text text = {.arena = arena}`; `chars` ends in a NUL once written to. */
 typedef struct {
