@@ -56,6 +56,13 @@ bool tensors_identical(const Tensor *a, const Tensor *b)
            (tensor_bytes(a) == 0 || memcmp(a->data, b->data, tensor_bytes(a)) == 0);
 }
 
+Tensor tensor_real_parts(const Tensor *tensor)
+{
+    if (!dtype_is_complex(tensor->type.dtype))
+        return *tensor;
+    return (Tensor){TYPE_OF(tensor->type.dtype == DT_C64 ? DT_F32 : DT_F64, 2 * tensor_count(tensor)), tensor->data};
+}
+
 /* The two 16-bit floats differ only in how many bits the fraction has. */
 enum { F16_FRACTION = 10, BF16_FRACTION = 7 };
 

@@ -21,6 +21,8 @@ Tensor *tensor_float_scalar(Arena *arena, DType dtype, double value);
 int64_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
 bool tensors_identical(const Tensor *a, const Tensor *b);
+/* Complex numbers as a flat view of their real and imaginary parts in turn; any other tensor as it is. */
+Tensor tensor_real_parts(const Tensor *tensor);
 
 /* One element, converted. Floats become integers toward zero, saturating at the range of int64; integers
  * then wrap. A u64 passes through int64 as its bits. Complex numbers give and take their real part. */

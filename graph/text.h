@@ -19,4 +19,8 @@ Status model_parse(Model *model, const char *text, size_t length, Error *err);
 Status tensor_parse(Tensor **out, Arena *arena, const char *text, Error *err);
 const char *tensor_print(const Tensor *tensor, Arena *arena);
 
+/* With the symbols' names. */
+void dim_print(Text *text, const Symbols *symbols, Dim dim);
+void type_print(Text *text, const Symbols *symbols, const Type *type);
+
 #endif
