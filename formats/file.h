@@ -11,6 +11,8 @@ typedef struct {
     size_t size;
 } Bytes;
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 Status file_map(Bytes *out, Arena *arena, const char *path, Error *err); /* until the arena goes */
 
 /* A temporary file beside `path`, which output_commit() renames. If the arena goes first, it is removed. */

@@ -144,7 +144,7 @@ static bool is_text(Bytes file)
 
 static Bytes past_comments(Bytes text)
 {
-    if (starts_with(text, "\xef\xbb\xbf"))
+    if (starts_with(text, BYTE_ORDER_MARK))
         bytes_take(&text, 3);
     for (bool in_comment = false; text.size; bytes_take(&text, 1)) {
         uint8_t c = text.data[0];

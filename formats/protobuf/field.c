@@ -7,25 +7,31 @@
 static const struct {
     size_t size;
     WireType wire;
+    bool is_unsigned;
 } types[] = {
     [PROTOBUF_C_TYPE_INT32] = {4, WIRE_VARINT},
     [PROTOBUF_C_TYPE_SINT32] = {4, WIRE_VARINT},
-    [PROTOBUF_C_TYPE_UINT32] = {4, WIRE_VARINT},
+    [PROTOBUF_C_TYPE_UINT32] = {4, WIRE_VARINT, true},
     [PROTOBUF_C_TYPE_ENUM] = {4, WIRE_VARINT},
     [PROTOBUF_C_TYPE_INT64] = {8, WIRE_VARINT},
     [PROTOBUF_C_TYPE_SINT64] = {8, WIRE_VARINT},
-    [PROTOBUF_C_TYPE_UINT64] = {8, WIRE_VARINT},
+    [PROTOBUF_C_TYPE_UINT64] = {8, WIRE_VARINT, true},
     [PROTOBUF_C_TYPE_BOOL] = {sizeof(protobuf_c_boolean), WIRE_VARINT},
     [PROTOBUF_C_TYPE_SFIXED32] = {4, WIRE_FIXED32},
-    [PROTOBUF_C_TYPE_FIXED32] = {4, WIRE_FIXED32},
+    [PROTOBUF_C_TYPE_FIXED32] = {4, WIRE_FIXED32, true},
     [PROTOBUF_C_TYPE_FLOAT] = {4, WIRE_FIXED32},
     [PROTOBUF_C_TYPE_SFIXED64] = {8, WIRE_FIXED64},
-    [PROTOBUF_C_TYPE_FIXED64] = {8, WIRE_FIXED64},
+    [PROTOBUF_C_TYPE_FIXED64] = {8, WIRE_FIXED64, true},
     [PROTOBUF_C_TYPE_DOUBLE] = {8, WIRE_FIXED64},
     [PROTOBUF_C_TYPE_STRING] = {sizeof(char *), WIRE_SIZED},
     [PROTOBUF_C_TYPE_BYTES] = {sizeof(ProtobufCBinaryData), WIRE_SIZED},
     [PROTOBUF_C_TYPE_MESSAGE] = {sizeof(void *), WIRE_SIZED},
 };
+
+bool field_is_unsigned(const Field *field)
+{
+    return types[field->type].is_unsigned;
+}
 
 size_t field_size(const Field *field)
 {

@@ -15,6 +15,7 @@ static inline bool field_is_repeated(const Field *field)
     return field->label == PROTOBUF_C_LABEL_REPEATED;
 }
 
+bool field_is_unsigned(const Field *field);
 size_t field_size(const Field *field);        /* of one element in memory */
 WireType field_wire_type(const Field *field); /* of one element, unless packed */
 

@@ -1,0 +1,18 @@
+/* Protobuf's text format, which protobuf-c lacks. What a schema does not describe is refused, never dropped.
+ */
+#ifndef FORMATS_PROTOBUF_TEXT_FORMAT_H
+#define FORMATS_PROTOBUF_TEXT_FORMAT_H
+
+#include "formats/protobuf/message.h"
+
+/* The message lives in `arena` and borrows nothing. Errors name the line. */
+Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
+                     Arena *arena, Error *err);
+
+Status message_print(const ProtobufCMessage *message, Output *output, Error *err);
+
+/* A whole file, as text or binary. Errors name the path. */
+Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, Arena *scratch,
+                    Error *err);
+
+#endif
