@@ -25,6 +25,8 @@ typedef struct {
                        Error *err);
     void *stand_in_context;
     int64_t turn_limit; /* a run fails with GOPT_UNSUPPORTED after this many turns of loops; 0: no limit */
+    /* An output in a branch that the run does not take is then NULL, instead of failing it with GOPT_USAGE. */
+    bool allow_dead_outputs;
 } SessionOptions;
 
 typedef struct {

@@ -1,0 +1,254 @@
+/* One node's results: from an action of the executor's own, a back end, a reference kernel or the stand-in. */
+#include "executor/reference/reference.h"
+#include "executor/task.h"
+
+Status held_integer(const Held *held, const char *role, int64_t *value, Error *err)
+{
+    const Tensor *tensor = &held->tensor;
+    if (!dtype_is_integer(tensor->type.dtype) || tensor_count(tensor) != 1)
+        return FAIL(err, GOPT_INVALID, "the %s must be one integer, not %s", role, type_text(&tensor->type).chars);
+    *value = tensor_int(tensor, 0);
+    return GOPT_OK;
+}
+
+Status held_scalar(Held *held, Pool *pool, DType dtype, int64_t value, Error *err)
+{
+    Type type = TYPE_SCALAR(dtype);
+    TRY(held_allocate(held, pool, &type, err));
+    tensor_set_int(&held->tensor, 0, value);
+    return GOPT_OK;
+}
+
+Status held_truth(const Held *held, bool by_size, bool *truth, Error *err)
+{
+    const Tensor *tensor = &held->tensor;
+    if (by_size && tensor->type.rank > 0) {
+        *truth = tensor_count(tensor) > 0;
+        return GOPT_OK;
+    }
+    if (dtype_size(tensor->type.dtype) == 0)
+        return FAIL(err, GOPT_UNSUPPORTED, "cannot tell whether %s is true", type_text(&tensor->type).chars);
+    if (tensor_count(tensor) != 1)
+        return FAIL(err, GOPT_INVALID, "the condition must have one element, but is %s",
+                    type_text(&tensor->type).chars);
+    *truth = tensor_float(tensor, 0) != 0;
+    return GOPT_OK;
+}
+
+Status task_infer(Task *task, const Fact **results)
+{
+    const Node *node = task->node;
+    Arena *scratch = task->session->scratch;
+    Fact *facts = NEW_ARRAY(scratch, Fact, node->operands.count);
+    const Fact **in = NEW_ARRAY(scratch, const Fact *, node->operands.count);
+    for (int slot = 0; slot < node->operands.count; slot++) {
+        const Tensor *tensor = task->in_tensors[slot];
+        if (!tensor)
+            continue;
+        facts[slot] = (Fact){.type = tensor->type, .constant = dtype_size(tensor->type.dtype) ? tensor : NULL};
+        in[slot] = &facts[slot];
+    }
+    Fact *out = NEW_ARRAY(scratch, Fact, node->results.count);
+    for (int port = 0; port < node->results.count; port++)
+        out[port].type = type_unranked(DT_UNKNOWN);
+    *results = out;
+    return infer_node(&(Inference){.node = node, .in = in, .out = out, .arena = scratch, .err = task->err});
+}
+
+static Status check_computable(const Type *type, Error *err)
+{
+    if (dtype_size(type->dtype) == 0)
+        return FAIL(err, GOPT_UNSUPPORTED, "graphopt cannot compute with %s", type_text(type).chars);
+    return GOPT_OK;
+}
+
+static Status allocate_result(Call *call, int port, const Type *type)
+{
+    Task *task = call->executor;
+    if (port >= task->node->results.count)
+        return GOPT_OK;
+    Type wanted = *type; /* it may be the result's own */
+    TRY(check_computable(&wanted, task->err));
+    return held_allocate(&task->out[port], task->session->pool, &wanted, task->err);
+}
+
+static bool reads_only_shapes(Op op)
+{
+    return op == OP_SHAPE || op == OP_SHAPE_N || op == OP_SIZE || op == OP_RANK;
+}
+
+static Status prepare_call(Task *task, Call *call)
+{
+    const Node *node = task->node;
+    Session *session = task->session;
+    Tensor **out = NEW_ARRAY(session->scratch, Tensor *, node->results.count);
+    *call = (Call){.node = node,
+                   .in = task->in_tensors,
+                   .out = out,
+                   .scratch = session->scratch,
+                   .lasting = session->arena,
+                   .memo = &task->memo,
+                   .err = task->err,
+                   .allocate = allocate_result,
+                   .executor = task};
+    for (int slot = 0; slot < node->operands.count; slot++)
+        if (call->in[slot] && !reads_only_shapes(node->op))
+            TRY(check_computable(&call->in[slot]->type, task->err));
+    const Fact *results = NULL;
+    TRY(task_infer(task, &results));
+    for (int port = 0; port < node->results.count; port++) {
+        out[port] = &task->out[port].tensor;
+        out[port]->type = results[port].type;
+        if (type_count(&results[port].type) >= 0)
+            TRY(allocate_result(call, port, &results[port].type));
+    }
+    return GOPT_OK;
+}
+
+static Status run_kernel(Task *task)
+{
+    Session *session = task->session;
+    Call call;
+    bool taken = false;
+    TRY(prepare_call(task, &call));
+    TRY(session->options.backend->run(session->backend_state, &call, &taken));
+    if (!taken)
+        TRY(reference_kernel(task->node->op)(&call));
+    for (int port = 0; port < task->node->results.count; port++)
+        if (!task->out[port].live)
+            return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot compute its result %d", port);
+    return GOPT_OK;
+}
+
+static Status run_opaque(Task *task)
+{
+    return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot run this op");
+}
+
+static Status run_input(Task *task)
+{
+    Held *argument = task->memo;
+    const Held *source = argument && argument->live ? argument : task_operand(task, 0);
+    if (!source)
+        return FAIL(task->err, GOPT_USAGE, "has no value");
+    held_share(&task->out[0], source);
+    if (argument)
+        held_release(argument);
+    return GOPT_OK;
+}
+
+static Status run_const(Task *task)
+{
+    const Tensor *tensor = node_result(task->node, 0)->fact.constant;
+    if (!tensor)
+        return run_opaque(task);
+    if (!task->memo) {
+        Held *aligned = NEW(task->session->arena, Held);
+        held_constant(aligned, tensor, task->session->arena);
+        task->memo = aligned;
+    }
+    held_share(&task->out[0], task->memo);
+    return GOPT_OK;
+}
+
+static Status run_identity(Task *task)
+{
+    for (int port = 0; port < task->node->results.count; port++) {
+        const Held *source = task_operand(task, port);
+        if (!source)
+            return FAIL(task->err, GOPT_INVALID, "has no operand for its result %d", port);
+        held_share(&task->out[port], source);
+    }
+    return GOPT_OK;
+}
+
+/* The same elements under another shape. */
+static Status run_view(Task *task)
+{
+    const Tensor *source = task->in_tensors[0];
+    const Fact *result = NULL;
+    TRY(task_infer(task, &result));
+    if (result->type.dtype != source->type.dtype || type_count(&result->type) != tensor_count(source))
+        return run_kernel(task);
+    held_share(&task->out[0], task->in[0]);
+    task->out[0].tensor.type = result->type;
+    return GOPT_OK;
+}
+
+static Status run_switch(Task *task)
+{
+    bool truth = false;
+    TRY(held_truth(task->in[1], false, &truth, task->err));
+    if ((int)truth < task->node->results.count)
+        held_share(&task->out[truth], task->in[0]);
+    return GOPT_OK;
+}
+
+static Status run_merge(Task *task)
+{
+    int slot = 0;
+    while (!task->in[slot])
+        slot++;
+    held_share(&task->out[0], task->in[slot]);
+    if (task->node->results.count < 2)
+        return GOPT_OK;
+    return held_scalar(&task->out[1], task->session->pool, DT_I32, slot, task->err);
+}
+
+static Action *const actions[OP_COUNT] = {
+    [OP_OPAQUE] = run_opaque,
+    [OP_INPUT] = run_input,
+    [OP_CONST] = run_const,
+    [OP_NO_OP] = run_identity,
+    [OP_IDENTITY] = run_identity,
+    [OP_RESHAPE] = run_view,
+    [OP_FLATTEN] = run_view,
+    [OP_SQUEEZE] = run_view,
+    [OP_UNSQUEEZE] = run_view,
+    [OP_CALL] = run_call,
+    [OP_IF] = run_if,
+    [OP_CASE] = run_case,
+    [OP_WHILE] = run_while,
+    [OP_LOOP] = run_loop,
+    [OP_SWITCH] = run_switch,
+    [OP_MERGE] = run_merge,
+    [OP_ENTER] = run_identity,
+    [OP_EXIT] = run_identity,
+    [OP_NEXT_ITERATION] = run_identity,
+    [OP_LOOP_COND] = run_identity,
+    [OP_VARIABLE] = run_variable,
+    [OP_VAR_HANDLE] = run_var_handle,
+    [OP_READ_VARIABLE] = run_read_variable,
+    [OP_ASSIGN] = run_assign,
+    [OP_SEQUENCE_OF] = run_sequence_of,
+    [OP_SEQUENCE_INSERT] = run_sequence_insert,
+    [OP_SEQUENCE_ERASE] = run_sequence_erase,
+    [OP_SEQUENCE_AT] = run_sequence_at,
+    [OP_SEQUENCE_LENGTH] = run_sequence_length,
+    [OP_SPLIT_TO_SEQUENCE] = run_split_to_sequence,
+    [OP_CONCAT_SEQUENCE] = run_concat_sequence,
+};
+
+Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err)
+{
+    const SessionOptions *options = &session->options;
+    Tensor **made = NEW_ARRAY(session->scratch, Tensor *, node->results.count);
+    TRY(options->stand_in(options->stand_in_context, node, in, made, session->scratch, err));
+    for (int port = 0; port < node->results.count; port++) {
+        if (!made[port])
+            return FAIL(err, GOPT_UNSUPPORTED, "nothing stands in for its result %d", port);
+        TRY(held_copy(&out[port], session->pool, made[port], err));
+    }
+    return GOPT_OK;
+}
+
+Status task_compute(Task *task)
+{
+    const Node *node = task->node;
+    Status status = actions[node->op] ? actions[node->op](task) : run_kernel(task);
+    /* What fails inside a body has been offered to the stand-in already. */
+    bool replaceable = node->op == OP_OPAQUE || node->bodies.count == 0;
+    if (status == GOPT_UNSUPPORTED && replaceable && task->session->options.stand_in)
+        return stand_in_for(task->session, node, task->in_tensors, task->out, task->err);
+    return status;
+}

@@ -1,0 +1,92 @@
+/* The executor's inside: a graph made ready to run, and the ops that need more than a kernel is given. */
+#ifndef EXECUTOR_TASK_H
+#define EXECUTOR_TASK_H
+
+#include "executor/buffers.h"
+#include "executor/schedule.h"
+#include "executor/session.h"
+#include "graph/shape.h"
+
+typedef struct Plan Plan;
+
+/* A node's state in a session. */
+typedef struct {
+    Session *session;
+    const Node *node;
+    const Held **in; /* one for each operand; NULL if absent or dead */
+    Held *out;       /* one for each result; they hold nothing when the node starts */
+    Error *err;
+    void *memo; /* the node's own, NULL at first */
+    bool live;  /* it ran in this turn */
+
+    Held *literals;
+    const Tensor **in_tensors; /* `in`, as kernels and observers see it */
+    const Tensor **out_tensors;
+} Task;
+
+struct Plan {
+    const Graph *graph;
+    Task *tasks;      /* by node id */
+    Held *arguments;  /* one for each input, for the caller to fill; a run uses them up */
+    Held *results;    /* one for each output, for the caller to release */
+    Frame *schedule;
+};
+
+struct Variable {
+    const Node *node; /* the first that named it */
+    Held value;
+};
+
+struct Session {
+    SessionOptions options;
+    Arena *arena;
+    Arena *scratch; /* cleared after each node */
+    Pool *pool;
+    void *backend_state;
+    Plan *main;
+    LIST(Plan *) plans;
+    LIST(Variable *) variables;
+    Table variables_by_key;
+
+    /* The main graph's schedule depends on which defaults are overridden. */
+    bool *fed;
+    Arena *schedule_arena;
+
+    Observer observer;
+    int64_t turns;
+};
+
+/* run.c */
+Plan *plan_new(Session *session, const Graph *graph); /* without a schedule */
+void plan_forget(Plan *plan);                         /* goes with pool_forget(); keeps the feeds */
+Status plan_run(Session *session, Plan *plan, Error *err);
+Status session_count_turn(Session *session, Error *err);
+
+static inline const Held *task_operand(const Task *task, int slot)
+{
+    return slot < task->node->operands.count ? task->in[slot] : NULL;
+}
+
+/* compute.c */
+Status task_compute(Task *task); /* by its action or a kernel, or else by the stand-in */
+Status task_infer(Task *task, const Fact **results);
+Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err);
+Status held_integer(const Held *held, const char *role, int64_t *value, Error *err); /* its only element */
+Status held_scalar(Held *held, Pool *pool, DType dtype, int64_t value, Error *err);
+Status held_truth(const Held *held, bool by_size, bool *truth, Error *err);
+
+/* An action does an op's work on held tensors. The table in compute.c says which op has which. */
+typedef Status Action(Task *task);
+
+Action run_call, run_if, run_case, run_while, run_loop;             /* bodies.c */
+Action run_variable, run_var_handle, run_read_variable, run_assign; /* variables.c */
+Action run_sequence_of, run_sequence_insert, run_sequence_erase, run_sequence_at, run_sequence_length,
+    run_split_to_sequence, run_concat_sequence; /* sequences.c */
+
+/* What a reference stands for now. Anything else stands for itself. */
+Status held_resolve(Session *session, const Held **held, Error *err);
+
+/* Joins tensors along `axis`, which with `new_axis` they do not have yet. There is at least one. */
+Status held_join(Held *held, Pool *pool, const Held *parts, int64_t count, int64_t axis, bool new_axis, Error *err);
+
+#endif
