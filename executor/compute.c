@@ -49,8 +49,6 @@ Status task_infer(Task *task, const Fact **results)
         in[slot] = &facts[slot];
     }
     Fact *out = NEW_ARRAY(scratch, Fact, node->results.count);
-    for (int port = 0; port < node->results.count; port++)
-        out[port].type = type_unranked(DT_UNKNOWN);
     *results = out;
     return infer_node(&(Inference){.node = node, .in = in, .out = out, .arena = scratch, .err = task->err});
 }
