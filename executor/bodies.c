@@ -1,7 +1,7 @@
 /* The ops that run bodies. */
 #include "executor/task.h"
 
-/* Bodies are scheduled when they are first reached. Inference has matched their inputs and outputs to the node. */
+/* Bodies are scheduled when they are first reached. Settling has matched their inputs and outputs to the node. */
 static Status body_plan(Task *task, int index, Plan **out)
 {
     Session *session = task->session;
@@ -16,22 +16,12 @@ static Status body_plan(Task *task, int index, Plan **out)
     return schedule_graph(&plans[index]->schedule, plans[index]->graph, NULL, session->arena, task->err);
 }
 
-static Status check_interface(const Task *task, const Plan *body, int inputs, int outputs)
-{
-    const Graph *graph = body->graph;
-    if (graph->inputs.count != inputs || graph->sink->operands.count < outputs)
-        return FAIL(task->err, GOPT_INVALID, "needs a body with %d inputs and %d outputs, not %d and %d", inputs,
-                    outputs, graph->inputs.count, graph->sink->operands.count);
-    return GOPT_OK;
-}
-
 /* The node's operands from `first` on become the body's last arguments. */
 static void pass_operands(const Task *task, int first, Plan *body)
 {
     int count = task->node->operands.count;
     for (int slot = first; slot < count; slot++)
-        if (task->in[slot])
-            held_share(&body->arguments[body->graph->inputs.count - (count - slot)], task->in[slot]);
+        held_share(&body->arguments[body->graph->inputs.count - (count - slot)], task->in[slot]);
 }
 
 static void share_all(Held *to, const Held *from, int count)
@@ -56,7 +46,6 @@ static Status run_once(Task *task, int index, int first_argument)
     Plan *body = NULL;
     int results = task->node->results.count;
     TRY(body_plan(task, index, &body));
-    TRY(check_interface(task, body, task->node->operands.count - first_argument, results));
     pass_operands(task, first_argument, body);
     TRY(plan_run(task->session, body, task->err));
     share_all(task->out, body->results, results);
@@ -97,14 +86,10 @@ static Status while_goes_on(Task *task, Plan *test, const Plan *step, bool *goes
 Status run_while(Task *task)
 {
     const Node *node = task->node;
-    int operands = node->operands.count, states = operands - node->captures;
+    int operands = node->operands.count;
     Plan *test = NULL, *step = NULL;
     TRY(body_plan(task, 0, &test));
     TRY(body_plan(task, 1, &step));
-    TRY(check_interface(task, test, operands, 1));
-    TRY(check_interface(task, step, operands, states));
-    if (node->results.count > states)
-        return FAIL(task->err, GOPT_INVALID, "has %d results for %d states", node->results.count, states);
     pass_operands(task, 0, step);
     for (;;) {
         bool goes_on = false;
@@ -113,8 +98,7 @@ Status run_while(Task *task)
             break;
         TRY(session_count_turn(task->session, task->err));
         TRY(plan_run(task->session, step, task->err));
-        share_all(step->arguments, step->results, states);
-        pass_operands(task, states, step);
+        share_all(step->arguments, step->results, operands);
         release_results(step);
     }
     share_all(task->out, step->arguments, node->results.count);
@@ -212,11 +196,8 @@ Status run_loop(Task *task)
 {
     const Node *node = task->node;
     Loop loop = {.task = task, .states = node->operands.count - node->captures - LOOP_CONTROLS};
-    if (loop.states < 0)
-        return FAIL(task->err, GOPT_INVALID, "lacks the places for the number of turns and the condition");
     loop.columns = node->results.count > loop.states ? node->results.count - loop.states : 0;
     TRY(body_plan(task, 0, &loop.body));
-    TRY(check_interface(task, loop.body, node->operands.count, 1 + loop.states + loop.columns));
     loop.arena = arena_child(task->session->arena);
     loop.rows = NEW_ARRAY(loop.arena, Rows, loop.columns);
     Status status = loop_to_the_end(&loop);

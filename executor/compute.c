@@ -151,12 +151,8 @@ static Status run_const(Task *task)
 
 static Status run_identity(Task *task)
 {
-    for (int port = 0; port < task->node->results.count; port++) {
-        const Held *source = task_operand(task, port);
-        if (!source)
-            return FAIL(task->err, GOPT_INVALID, "has no operand for its result %d", port);
-        held_share(&task->out[port], source);
-    }
+    for (int port = 0; port < task->node->results.count; port++)
+        held_share(&task->out[port], task->in[port]);
     return GOPT_OK;
 }
 
@@ -177,8 +173,7 @@ static Status run_switch(Task *task)
 {
     bool truth = false;
     TRY(held_truth(task->in[1], false, &truth, task->err));
-    if ((int)truth < task->node->results.count)
-        held_share(&task->out[truth], task->in[0]);
+    held_share(&task->out[truth], task->in[0]);
     return GOPT_OK;
 }
 

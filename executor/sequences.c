@@ -25,7 +25,7 @@ static Status sequence_result(Task *task, int64_t count, Sequence **sequence)
 
 static Status set_item(const Task *task, Sequence *sequence, int64_t index, const Held *item)
 {
-    if (!item || item->tensor.type.dtype == DT_SEQUENCE)
+    if ( item->tensor.type.dtype == DT_SEQUENCE)
         return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt's sequences hold only tensors");
     held_share(&sequence->at[index], item);
     return GOPT_OK;
