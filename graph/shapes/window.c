@@ -1,9 +1,11 @@
 #include "graph/shapes/window.h"
 
+#include "graph/shapes/layers.h"
+
 /* Keeps all arithmetic on positions within int64. */
 #define MAX_EXTENT INT32_MAX
 
-enum { MAX_WINDOW_OPERANDS = 5 };
+#define FILTER_WORDS "oihw hwio hwcm"
 
 /* What the operands say, each as the type of the forward op's tensor; unranked where nothing does. */
 typedef struct {
@@ -100,11 +102,6 @@ static Status read_sides(Inference *inference, const Window *window, Sides *side
     return op == OP_AVG_POOL_GRAD ? read_shape(inference, 3, &sides->input) : GOPT_OK;
 }
 
-static Ints optional_ints(const Node *node, const char *name)
-{
-    return attr_find(node, name) ? attr_ints(node, name) : (Ints){0};
-}
-
 static Status count_spatial_axes(Inference *inference, const Sides *sides, Window *window)
 {
     const int ranks[] = {sides->input.rank, sides->output.rank, sides->filter.rank, sides->window.count,
@@ -135,7 +132,7 @@ static Status check_lists(Inference *inference, const Window *window)
         {"output_padding", 1, 0}, {"output_size", 1, 0},
     };
     for (int i = 0; i < COUNT_OF(lists); i++) {
-        Ints list = optional_ints(inference->node, lists[i].name);
+        Ints list = attr_ints(inference->node, lists[i].name);
         if (list.count && list.count != lists[i].per_axis * window->spatial)
             return MISFIT(inference, "%s has %d entries for %d spatial axes", lists[i].name, list.count,
                           window->spatial);
@@ -148,7 +145,7 @@ static Status check_lists(Inference *inference, const Window *window)
 
 static int64_t list_entry(const Node *node, const char *name, int index, int64_t otherwise)
 {
-    Ints list = optional_ints(node, name);
+    Ints list = attr_ints(node, name);
     return list.count ? list.at[index] : otherwise;
 }
 
@@ -242,7 +239,7 @@ static Dim stops_when_padded(const Node *node, const WindowAxis *axis)
     if (!dim_is_number(axis->input))
         return axis->stride == 1 && gain == -1 ? axis->input : DIM_UNKNOWN;
 
-    bool rounds_up = attr_find(node, "ceil_mode") && attr_int(node, "ceil_mode");
+    bool rounds_up = attr_int(node, "ceil_mode");
     int64_t stops = (axis->input + gain + axis->stride + (rounds_up ? axis->stride - 1 : 0)) / axis->stride;
     if (rounds_up && stops > 0 && (stops - 1) * axis->stride >= axis->input + axis->before)
         stops--; /* the last window would start in the padding */
@@ -307,14 +304,11 @@ static Status read_layouts(Inference *inference, Window *window)
     const Node *node = inference->node;
     window->channels_last =
         op_is(node->op, BY_LAYOUT) ? node_is_channels_last(node) : node->op == OP_EXTRACT_PATCHES;
-    if (!attr_is(node, "padding", "explicit") && !attr_is(node, "padding", "same_upper") &&
-        !attr_is(node, "padding", "same_lower"))
-        return MISFIT(inference, "unknown padding '%s'", attr_string(node, "padding"));
-    if (!op_is(node->op, CONVOLVES) || attr_is(node, "filter", "oihw"))
-        return GOPT_OK;
-    if (!attr_is(node, "filter", "hwio") && !attr_is(node, "filter", "hwcm"))
-        return MISFIT(inference, "unknown filter layout '%s'", attr_string(node, "filter"));
-    window->filter = attr_is(node, "filter", "hwio") ? FILTER_HWIO : FILTER_HWCM;
+    TRY(match_word(inference, "padding", "explicit same_upper same_lower"));
+    if (op_is(node->op, CONVOLVES)) {
+        TRY(match_word(inference, "filter", FILTER_WORDS));
+        window->filter = word_index(node, "filter", FILTER_WORDS);
+    }
     return GOPT_OK;
 }
 
@@ -339,24 +333,20 @@ Status window_infer(Inference *inference, Window *window)
     window->output_channels = size_at(&sides.output, channel_axis(window));
     TRY(op_is(inference->node->op, CONVOLVES) ? convolution_channels(inference, &sides, window)
                                               : pool_channels(inference, &sides, window));
-    for (int i = 0; i < window->spatial; i++)
+    Dim elements = 1;
+    for (int i = 0; i < window->spatial; i++) {
         TRY(resolve_axis(inference, &sides, window, i));
+        elements = dim_multiply(inference->symbols, elements, window->axis[i].kernel);
+        TRY(check_range(inference, elements, 1, "a window"));
+    }
     return GOPT_OK;
 }
 
 Window window_of(const Node *node, const Tensor *const *operands)
 {
-    Fact facts[MAX_WINDOW_OPERANDS] = {0};
-    const Fact *in[MAX_WINDOW_OPERANDS] = {0};
-    for (int slot = 0; slot < MAX_WINDOW_OPERANDS; slot++) {
-        if (slot < node->operands.count && operands[slot]) {
-            facts[slot] = (Fact){.type = operands[slot]->type, .constant = operands[slot]};
-            in[slot] = &facts[slot];
-        }
-    }
-    Error unused;
+    Replay replay;
     Window window;
-    window_infer(&(Inference){.node = node, .in = in, .err = &unused}, &window);
+    window_infer(replay_inference(&replay, node, operands), &window);
     return window;
 }
 
