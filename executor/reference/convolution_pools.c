@@ -52,12 +52,6 @@ static bool pool_next(Pool *pool)
     return true;
 }
 
-static void move_element(Tensor *to, int64_t to_index, const Tensor *from, int64_t from_index)
-{
-    size_t size = dtype_size(from->type.dtype);
-    memcpy((char *)to->data + to_index * size, (const char *)from->data + from_index * size, size);
-}
-
 static void fill_with_zeros(Tensor *tensor)
 {
     if (tensor_count(tensor))

@@ -19,6 +19,12 @@ void store_result(Call *call, int port, const double *values)
         store_floats(call->out[port], values);
 }
 
+void move_element(Tensor *to, int64_t to_index, const Tensor *from, int64_t from_index)
+{
+    size_t size = dtype_size(from->type.dtype);
+    memcpy((char *)to->data + to_index * size, (const char *)from->data + from_index * size, size);
+}
+
 Perm perm_swapping(int rank, int first, int second)
 {
     Perm perm = perm_identity(rank);
@@ -71,6 +77,19 @@ double *load_broadcast(Call *call, const Tensor *tensor, const Type *whole)
     for (int64_t i = 0; i < count; i++)
         values[i] = part[source[i]];
     return values;
+}
+
+double clamp(double x, double low, double high)
+{
+    return x < low ? low : x > high ? high : x;
+}
+
+double cubic_weight(double distance, double a)
+{
+    double x = fabs(distance);
+    if (x <= 1)
+        return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
 void add_scaled(double *restrict sum, double factor, const double *restrict terms, int64_t count)

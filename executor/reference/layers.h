@@ -10,6 +10,7 @@
 double *zero_floats(Call *call, int64_t count);
 double *load_floats_or_zeros(Call *call, int slot, int64_t count); /* for an optional operand */
 void store_result(Call *call, int port, const double *values);     /* if the node has that result */
+void move_element(Tensor *to, int64_t to_index, const Tensor *from, int64_t from_index);
 
 Perm perm_swapping(int rank, int first, int second);
 
@@ -23,6 +24,8 @@ int64_t *strided_offsets(Call *call, int rank, const Dim *dims, const int64_t *s
 int64_t *broadcast_offsets(Call *call, const Type *part, const Type *whole);
 double *load_broadcast(Call *call, const Tensor *tensor, const Type *whole);
 
+double clamp(double x, double low, double high); /* NaN stays */
+double cubic_weight(double distance, double a);  /* Keys' interpolation filter */
 void add_scaled(double *restrict sum, double factor, const double *restrict terms, int64_t count);
 double dot_product(const double *a, const double *b, int64_t count);
 void softmax(double *values, int64_t count, int64_t stride);

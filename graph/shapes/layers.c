@@ -123,14 +123,12 @@ Status operand_axes(Inference *inference, int slot, int rank, Entries *axes)
     return GOPT_OK;
 }
 
-Inference *replay_inference(Replay *replay, const Node *node, const Tensor *const *operands)
+Inference *replay_inference(Arena *arena, const Node *node, const Tensor *const *operands)
 {
-    for (int slot = 0; slot < MAX_REPLAYED_OPERANDS; slot++) {
-        const Tensor *tensor = slot < node->operands.count ? operands[slot] : NULL;
-        if (tensor)
-            replay->facts[slot] = (Fact){.type = tensor->type, .constant = tensor};
-        replay->in[slot] = tensor ? &replay->facts[slot] : NULL;
-    }
-    replay->inference = (Inference){.node = node, .in = replay->in, .err = &replay->err};
-    return &replay->inference;
+    const Fact **in = NEW_ARRAY(arena, const Fact *, node->operands.count);
+    for (int slot = 0; slot < node->operands.count; slot++)
+        if (operands[slot])
+            in[slot] = arena_copy(arena, &(Fact){operands[slot]->type, operands[slot]}, sizeof(Fact));
+    Inference inference = {.node = node, .in = in, .arena = arena, .err = NEW(arena, Error)};
+    return arena_copy(arena, &inference, sizeof inference);
 }

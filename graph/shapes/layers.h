@@ -33,16 +33,7 @@ int channel_axis_of(const Node *node, int rank);
 /* Distinct axes in an operand, counted from the front. `axes->known` tells whether they are known. */
 Status operand_axes(Inference *inference, int slot, int rank, Entries *axes);
 
-/* Resolves a node's geometry for a kernel, by the code that its rule ran on the same operands. */
-enum { MAX_REPLAYED_OPERANDS = 8 };
-
-typedef struct {
-    Inference inference;
-    Fact facts[MAX_REPLAYED_OPERANDS];
-    const Fact *in[MAX_REPLAYED_OPERANDS];
-    Error err;
-} Replay;
-
-Inference *replay_inference(Replay *replay, const Node *node, const Tensor *const *operands);
+/* Lets a kernel resolve its geometry with the code that its rule ran, on the same operands. */
+Inference *replay_inference(Arena *arena, const Node *node, const Tensor *const *operands);
 
 #endif

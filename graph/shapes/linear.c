@@ -76,7 +76,7 @@ static Status match_heads(Inference *inference, int slot, const char *attribute,
     Dim hidden = DIM_UNKNOWN;
     TRY(MATCH(inference, slot, batch, length, &hidden));
     Dim each = dim_divide_exactly(inference->symbols, hidden, *heads);
-    if ((dim_is_number(hidden) && !dim_is_number(each)) || dims_differ(each, *width))
+    if ((dim_is_number(hidden) && each < 1) || dims_differ(each, *width))
         return MISFIT(inference, "operand %d does not split into %lld heads of the right width", slot,
                       (long long)*heads);
     *width = dim_best(*width, each);

@@ -7,6 +7,8 @@
 
 #define FILTER_WORDS "oihw hwio hwcm"
 
+enum { MAX_WINDOW_OPERANDS = 5 };
+
 /* What the operands say, each as the type of the forward op's tensor; unranked where nothing does. */
 typedef struct {
     Type input, output, filter;
@@ -344,9 +346,16 @@ Status window_infer(Inference *inference, Window *window)
 
 Window window_of(const Node *node, const Tensor *const *operands)
 {
-    Replay replay;
+    Fact facts[MAX_WINDOW_OPERANDS];
+    const Fact *in[MAX_WINDOW_OPERANDS] = {0};
+    for (int slot = 0; slot < node->operands.count && slot < MAX_WINDOW_OPERANDS; slot++) {
+        if (operands[slot]) {
+            facts[slot] = (Fact){operands[slot]->type, operands[slot]};
+            in[slot] = &facts[slot];
+        }
+    }
     Window window;
-    window_infer(replay_inference(&replay, node, operands), &window);
+    window_infer(&(Inference){.node = node, .in = in, .err = &(Error){""}}, &window);
     return window;
 }
 
