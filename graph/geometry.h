@@ -17,7 +17,7 @@ typedef struct {
 } Slicing;
 
 /* For Crop, Slice, StridedSlice and the latter's gradient and update. */
-Slicing slicing_of(const Node *node, const Tensor *const *in);
+Slicing slicing_of(Arena *scratch, const Node *node, const Tensor *const *in);
 View slicing_view(const Slicing *slicing); /* of the whole */
 
 typedef enum { PAD_CONSTANT, PAD_REFLECT, PAD_SYMMETRIC, PAD_EDGE, PAD_WRAP } PadMode;
@@ -29,7 +29,7 @@ typedef struct {
 } Padding;
 
 /* For Pad and MirrorPadGrad; for SpaceToBatch the pads, and for BatchToSpace the crops as negative ones. */
-Padding padding_of(const Node *node, const Tensor *const *in);
+Padding padding_of(Arena *scratch, const Node *node, const Tensor *const *in);
 
 /* The elements of an axis of `size` that survive cropping. */
 Span padding_kept(const Padding *padding, int axis, int64_t size);

@@ -110,14 +110,14 @@ Status ref_split(Call *call)
 
 Status ref_slice(Call *call)
 {
-    Slicing slicing = slicing_of(call->node, call->in);
+    Slicing slicing = slicing_of(call->scratch, call->node, call->in);
 
     return give_view(call, 0, slicing_view(&slicing));
 }
 
 Status ref_strided_slice_grad(Call *call)
 {
-    Slicing slicing = slicing_of(call->node, call->in);
+    Slicing slicing = slicing_of(call->scratch, call->node, call->in);
     View view = slicing_view(&slicing);
 
     clear_elements(call->out[0]);
@@ -127,7 +127,7 @@ Status ref_strided_slice_grad(Call *call)
 
 Status ref_strided_slice_update(Call *call)
 {
-    Slicing slicing = slicing_of(call->node, call->in);
+    Slicing slicing = slicing_of(call->scratch, call->node, call->in);
     View view = slicing_view(&slicing), broadcast = view_broadcast(&call->in[4]->type, &slicing.part);
     Tensor *update = tensor_new(call->scratch, slicing.part);
 

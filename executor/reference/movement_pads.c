@@ -58,7 +58,7 @@ static Rows shifted_rows(Call *call, const Type *x, const Type *y, PadMode mode,
 
 static Rows padded_rows(Call *call, const Type *x, const Type *y)
 {
-    Padding padding = padding_of(call->node, call->in);
+    Padding padding = padding_of(call->scratch, call->node, call->in);
     Shift shifts[MAX_RANK];
 
     for (int axis = 0; axis < x->rank; axis++)

@@ -3,7 +3,7 @@
 #define GRAPH_SHAPES_MOVEMENT_H
 
 #include "graph/geometry.h"
-#include "graph/shape.h"
+#include "graph/shapes/layers.h"
 
 /* Sets a result whose shape follows from the operands, so that during a run an unknown size is an overflow.
  */
@@ -29,17 +29,5 @@ Status operand_as_shape(Inference *inference, int slot, DType dtype, Type *shape
 /* Room for what is known of a result, if the operand's elements can be told apart; else NULL. */
 Dim *content_from(Inference *inference, int port, int slot);
 void copy_content(Dim *content, const Fact *source, const View *view);
-
-/* An inference over a kernel's operands, for working out again what its rule did. */
-enum { REPLAYED_OPERANDS = 5 };
-
-typedef struct {
-    Inference inference;
-    Fact facts[REPLAYED_OPERANDS];
-    const Fact *in[REPLAYED_OPERANDS];
-    Error err;
-} Replay;
-
-Inference *replay_inference(Replay *replay, const Node *node, const Tensor *const *in);
 
 #endif

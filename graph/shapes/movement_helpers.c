@@ -124,15 +124,3 @@ void copy_content(Dim *content, const Fact *source, const View *view)
     for (int64_t i = 0, count = view_count(view); i < count; i++)
         content[i] = fact_element(source, view_element(view, i));
 }
-
-Inference *replay_inference(Replay *replay, const Node *node, const Tensor *const *in)
-{
-    *replay = (Replay){.inference = {.node = node, .in = replay->in, .err = &replay->err}};
-    for (int slot = 0; slot < node->operands.count && slot < REPLAYED_OPERANDS; slot++) {
-        if (!in[slot])
-            continue;
-        replay->facts[slot] = (Fact){.type = in[slot]->type, .constant = in[slot]};
-        replay->in[slot] = &replay->facts[slot];
-    }
-    return &replay->inference;
-}

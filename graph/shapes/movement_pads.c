@@ -100,10 +100,9 @@ static Status resolve_blocks(Inference *inference, Entries *blocks, Padding *pad
     return GOPT_OK;
 }
 
-Padding padding_of(const Node *node, const Tensor *const *in)
+Padding padding_of(Arena *scratch, const Node *node, const Tensor *const *in)
 {
-    Replay replay;
-    Inference *inference = replay_inference(&replay, node, in);
+    Inference *inference = replay_inference(scratch, node, in);
     Padding padding = {0};
     Entries blocks;
     Type x;

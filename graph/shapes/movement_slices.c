@@ -262,12 +262,11 @@ static Status resolve_slicing(Inference *inference, Slicing *slicing)
                              : resolve_strided)(inference, slicing);
 }
 
-Slicing slicing_of(const Node *node, const Tensor *const *in)
+Slicing slicing_of(Arena *scratch, const Node *node, const Tensor *const *in)
 {
-    Replay replay;
     Slicing slicing = {0};
 
-    (void)resolve_slicing(replay_inference(&replay, node, in), &slicing);
+    (void)resolve_slicing(replay_inference(scratch, node, in), &slicing);
     return slicing;
 }
 

@@ -16,7 +16,8 @@ TEST(gather_replaces_an_axis_by_the_indices)
 TEST(gather_keeps_batches_apart)
 {
     assert_computes(SIX "y = Gather(x, i32[2,2]{2,0, 1,1}, 1) batch_dims=1", "i32[2,2]{3, 1, 5, 5}");
-    assert_computes("y = Gather(i8[2,2,2]{0,1,2,3,4,5,6,7}, i32[2,1]{1, 0}, 2) batch_dims=-1", "i8[2,2,1]{1, 3, 4, 6}");
+    assert_computes("y = Gather(i8[2,2,2]{0,1,2,3,4,5,6,7}, i32[2,1]{1, 0}, 2) batch_dims=-1",
+                    "i8[2,2,1]{1, 3, 4, 6}");
     assert_refuses(SIX "y = Gather(x, i32[3,1]{0}, 1) batch_dims=1", GOPT_INVALID, "batch sizes differ");
     assert_refuses(SIX "y = Gather(x, i32[2,1]{0}, 0) batch_dims=1", GOPT_INVALID, "batch axes do not fit");
 }
@@ -69,11 +70,13 @@ TEST(scatter_elements_applies_its_reduction)
 TEST(scatter_nd_writes_elements_or_rows)
 {
     assert_computes(SIX "y = ScatterND(x, i64[2,2]{1,0, 0,-1}, i32[2]{8, 9})", "i32[2,3]{1, 2, 9, 8, 5, 6}");
-    assert_computes(SIX "y = ScatterND(x, i64[2,1]{1}, i32[2,3]{10}) reduction=add", "i32[2,3]{1, 2, 3, 24, 25, 26}");
+    assert_computes(SIX "y = ScatterND(x, i64[2,1]{1}, i32[2,3]{10}) reduction=add",
+                    "i32[2,3]{1, 2, 3, 24, 25, 26}");
     assert_computes("y = ScatterIntoZeros([3], i32[3,1]{2, 0, 2}, f32[3]{1, 2, 4})", "f32[3]{2, 0, 5}");
     assert_refuses(SIX "y = ScatterND(x, [0], i32[2]{0})", GOPT_INVALID, "updates are i32[2], not i32[3]");
     assert_refuses(SIX "y = ScatterND(x, [0], i8[3]{0})", GOPT_INVALID, "updates are i8[3], not i32[3]");
-    assert_refuses("y = ScatterIntoZeros([0], i32[1,1]{0}, f32[1]{1})", GOPT_INVALID, "index 0 is out of range");
+    assert_refuses("y = ScatterIntoZeros([0], i32[1,1]{0}, f32[1]{1})", GOPT_INVALID,
+                   "index 0 is out of range");
 }
 
 TEST(segment_sum_drops_negative_segments)
@@ -127,4 +130,13 @@ TEST(eye_like_sets_one_diagonal)
     assert_refuses("y = EyeLike([1,2])", GOPT_INVALID, "not a matrix");
 }
 
-RUN_TESTS(cmocka_unit_test(gather_replaces_an_axis_by_the_indices), cmocka_unit_test(gather_keeps_batches_apart), cmocka_unit_test(gather_infers_what_it_can), cmocka_unit_test(gather_elements_indexes_one_axis), cmocka_unit_test(gather_nd_picks_elements_or_rows), cmocka_unit_test(scatter_elements_applies_its_reduction), cmocka_unit_test(scatter_nd_writes_elements_or_rows), cmocka_unit_test(segment_sum_drops_negative_segments), cmocka_unit_test(one_hot_wraps_negative_indices_only_for_onnx), cmocka_unit_test(non_zero_lists_coordinates), cmocka_unit_test(compress_selects_by_a_mask), cmocka_unit_test(bands_keep_diagonals), cmocka_unit_test(eye_like_sets_one_diagonal))
+RUN_TESTS(cmocka_unit_test(gather_replaces_an_axis_by_the_indices),
+          cmocka_unit_test(gather_keeps_batches_apart), cmocka_unit_test(gather_infers_what_it_can),
+          cmocka_unit_test(gather_elements_indexes_one_axis),
+          cmocka_unit_test(gather_nd_picks_elements_or_rows),
+          cmocka_unit_test(scatter_elements_applies_its_reduction),
+          cmocka_unit_test(scatter_nd_writes_elements_or_rows),
+          cmocka_unit_test(segment_sum_drops_negative_segments),
+          cmocka_unit_test(one_hot_wraps_negative_indices_only_for_onnx),
+          cmocka_unit_test(non_zero_lists_coordinates), cmocka_unit_test(compress_selects_by_a_mask),
+          cmocka_unit_test(bands_keep_diagonals), cmocka_unit_test(eye_like_sets_one_diagonal))

@@ -16,8 +16,9 @@ TEST(transpose_permutes_axes)
 
 TEST(transpose_conjugates)
 {
-    assert_computes("z = Complex(f32[2,2]{0}, f32[2,2]{1, 2, 3, 4}); t = Transpose(z) conjugate=1; y = Imag(t)",
-                    "f32[2,2]{-1, -3, -2, -4}");
+    assert_computes(
+        "z = Complex(f32[2,2]{0}, f32[2,2]{1, 2, 3, 4}); t = Transpose(z) conjugate=1; y = Imag(t)",
+        "f32[2,2]{-1, -3, -2, -4}");
     assert_computes("z = Complex(f64[2]{5, 6}, f64[2]{1, 2}); t = Transpose(z) conjugate=1;"
                     "a = Real(t); b = Imag(t); return a, b",
                     "f64[2]{5, 6}; f64[2]{-1, -2}");
@@ -107,7 +108,8 @@ TEST(stack_adds_an_axis)
 TEST(split_takes_listed_or_equal_parts)
 {
     assert_computes(SIX "a, b = Split(x, 1)", "i32[2,2]{1, 2, 4, 5}; i32[2,1]{3, 6}");
-    assert_computes(SIX "a, b, c = Split(x, -1, [1,0,-1])", "i32[2,1]{1, 4}; i32[2,0]{}; i32[2,2]{2, 3, 5, 6}");
+    assert_computes(SIX "a, b, c = Split(x, -1, [1,0,-1])",
+                    "i32[2,1]{1, 4}; i32[2,0]{}; i32[2,2]{2, 3, 5, 6}");
     assert_infers(IMAGES "a, b = Split(x, 3)", "f32[N,H,W,4], f32[N,H,W,4]");
     assert_infers(IMAGES "a, b = Split(x, 0, [1,-1])", "f32[1,H,W,8], f32[?,H,W,8]");
     assert_infers(SIZES "a, b = Split(s, 0, [1,3])", "i64[1]{N}, i64[3]{H, W, 8}");
@@ -131,7 +133,8 @@ TEST(depth_to_space_knows_both_orders)
 {
     assert_computes("y = DepthToSpace(f32[1,8,1,1]" EIGHT ") block=2", "f32[1,2,2,2]{0,2,4,6, 1,3,5,7}");
     assert_computes("y = DepthToSpace(f32[1,8,1,1]" EIGHT ") block=2 depth_first=1", "f32[1,2,2,2]" EIGHT);
-    assert_computes("y = DepthToSpace(f32[1,1,2,4]" EIGHT ") block=2 layout=nhwc", "f32[1,2,4,1]{0,1,4,5, 2,3,6,7}");
+    assert_computes("y = DepthToSpace(f32[1,1,2,4]" EIGHT ") block=2 layout=nhwc",
+                    "f32[1,2,4,1]{0,1,4,5, 2,3,6,7}");
     assert_computes("y = DepthToSpace(f32[1,1,1,8]" EIGHT ") block=2 layout=nhwc depth_first=1",
                     "f32[1,2,2,2]{0,4, 1,5, 2,6, 3,7}");
     assert_refuses("y = DepthToSpace(f32[1,6,1,1]{0}) block=2", GOPT_INVALID, "6 is not a multiple of 4");
@@ -141,10 +144,17 @@ TEST(depth_to_space_knows_both_orders)
 TEST(space_to_depth_is_the_inverse)
 {
     assert_computes("y = SpaceToDepth(f32[1,1,2,4]" EIGHT ") block=2", "f32[1,4,1,2]{0,2, 1,3, 4,6, 5,7}");
-    assert_computes("y = SpaceToDepth(f32[1,2,4,1]" EIGHT ") block=2 layout=nhwc", "f32[1,1,2,4]{0,1,4,5, 2,3,6,7}");
+    assert_computes("y = SpaceToDepth(f32[1,2,4,1]" EIGHT ") block=2 layout=nhwc",
+                    "f32[1,1,2,4]{0,1,4,5, 2,3,6,7}");
     assert_infers(IMAGES "d = DepthToSpace(x) block=2 layout=nhwc; y = SpaceToDepth(d) block=2 layout=nhwc",
                   "f32[N,H,W,8]");
     assert_refuses("y = SpaceToDepth(f32[1,1,3,2]{0}) block=2", GOPT_INVALID, "3 is not a multiple of 2");
 }
 
-RUN_TESTS(cmocka_unit_test(transpose_permutes_axes), cmocka_unit_test(transpose_conjugates), cmocka_unit_test(transpose_infers_what_it_can), cmocka_unit_test(expand_broadcasts_both_ways), cmocka_unit_test(tile_repeats_each_axis), cmocka_unit_test(reverse_flips_the_listed_axes), cmocka_unit_test(roll_adds_up_its_shifts), cmocka_unit_test(reverse_sequence_flips_each_prefix), cmocka_unit_test(concat_joins_along_an_axis), cmocka_unit_test(stack_adds_an_axis), cmocka_unit_test(split_takes_listed_or_equal_parts), cmocka_unit_test(unstack_drops_the_axis), cmocka_unit_test(depth_to_space_knows_both_orders), cmocka_unit_test(space_to_depth_is_the_inverse))
+RUN_TESTS(cmocka_unit_test(transpose_permutes_axes), cmocka_unit_test(transpose_conjugates),
+          cmocka_unit_test(transpose_infers_what_it_can), cmocka_unit_test(expand_broadcasts_both_ways),
+          cmocka_unit_test(tile_repeats_each_axis), cmocka_unit_test(reverse_flips_the_listed_axes),
+          cmocka_unit_test(roll_adds_up_its_shifts), cmocka_unit_test(reverse_sequence_flips_each_prefix),
+          cmocka_unit_test(concat_joins_along_an_axis), cmocka_unit_test(stack_adds_an_axis),
+          cmocka_unit_test(split_takes_listed_or_equal_parts), cmocka_unit_test(unstack_drops_the_axis),
+          cmocka_unit_test(depth_to_space_knows_both_orders), cmocka_unit_test(space_to_depth_is_the_inverse))

@@ -60,23 +60,27 @@ TEST(pad_refuses_what_cannot_fit)
 TEST(mirror_pad_grad_folds_the_borders_in)
 {
     assert_computes("y = MirrorPadGrad(f32[6]{1, 2, 4, 8, 16, 32}, [2,1])", "f32[3]{4, 42, 17}");
-    assert_computes("y = MirrorPadGrad(i32[6]{1, 2, 4, 8, 16, 32}, [2,1]) mode=symmetric", "i32[3]{6, 9, 48}");
+    assert_computes("y = MirrorPadGrad(i32[6]{1, 2, 4, 8, 16, 32}, [2,1]) mode=symmetric",
+                    "i32[3]{6, 9, 48}");
     assert_refuses("y = MirrorPadGrad(f32[2]{1}, [1,1])", GOPT_INVALID, "no elements");
 }
 
 TEST(space_to_batch_pads_and_interleaves)
 {
-    assert_computes("y = SpaceToBatch(i32[2,3]{1, 2, 3, 4, 5, 6}, [2], i32[1,2]{1, 0})", "i32[4,2]{0,2, 0,5, 1,3, 4,6}");
+    assert_computes("y = SpaceToBatch(i32[2,3]{1, 2, 3, 4, 5, 6}, [2], i32[1,2]{1, 0})",
+                    "i32[4,2]{0,2, 0,5, 1,3, 4,6}");
     assert_computes("y = SpaceToBatch(i32[1,2,4,1]{1,2,3,4, 5,6,7,8}, [2,2], i32[2,2]{0})",
                     "i32[4,1,2,1]{1,3, 2,4, 5,7, 6,8}");
-    assert_refuses("y = SpaceToBatch(f32[1,3]{0}, [2], i32[1,2]{0})", GOPT_INVALID, "3 is not a multiple of 2");
+    assert_refuses("y = SpaceToBatch(f32[1,3]{0}, [2], i32[1,2]{0})", GOPT_INVALID,
+                   "3 is not a multiple of 2");
     assert_refuses("y = SpaceToBatch(f32[1,3]{0}, [0], i32[1,2]{0})", GOPT_INVALID, "block size 0");
     assert_refuses("y = SpaceToBatch(f32[3]{0}, [1], i32[1,2]{0})", GOPT_INVALID, "do not fit f32[3]");
 }
 
 TEST(batch_to_space_is_the_inverse)
 {
-    assert_computes("y = BatchToSpace(i32[4,2]{0,2, 0,5, 1,3, 4,6}, [2], i32[1,2]{1, 0})", "i32[2,3]{1, 2, 3, 4, 5, 6}");
+    assert_computes("y = BatchToSpace(i32[4,2]{0,2, 0,5, 1,3, 4,6}, [2], i32[1,2]{1, 0})",
+                    "i32[2,3]{1, 2, 3, 4, 5, 6}");
     assert_infers(IMAGES "b = SpaceToBatch(x, [1,4], i32[2,2]{0,0, 1,1});"
                          "y = BatchToSpace(b, [1,4], i32[2,2]{0,0, 1,1})",
                   "f32[N,H,6,8]");
@@ -84,4 +88,9 @@ TEST(batch_to_space_is_the_inverse)
     assert_refuses("y = BatchToSpace(f32[2,1]{0}, [2], i32[1,2]{-1, 0})", GOPT_INVALID, "negative");
 }
 
-RUN_TESTS(cmocka_unit_test(pad_takes_three_spellings), cmocka_unit_test(pad_fills_with_the_value), cmocka_unit_test(pad_repeats_beyond_the_axis), cmocka_unit_test(negative_pads_crop_first), cmocka_unit_test(pad_infers_what_it_can), cmocka_unit_test(pad_refuses_what_cannot_fit), cmocka_unit_test(mirror_pad_grad_folds_the_borders_in), cmocka_unit_test(space_to_batch_pads_and_interleaves), cmocka_unit_test(batch_to_space_is_the_inverse))
+RUN_TESTS(cmocka_unit_test(pad_takes_three_spellings), cmocka_unit_test(pad_fills_with_the_value),
+          cmocka_unit_test(pad_repeats_beyond_the_axis), cmocka_unit_test(negative_pads_crop_first),
+          cmocka_unit_test(pad_infers_what_it_can), cmocka_unit_test(pad_refuses_what_cannot_fit),
+          cmocka_unit_test(mirror_pad_grad_folds_the_borders_in),
+          cmocka_unit_test(space_to_batch_pads_and_interleaves),
+          cmocka_unit_test(batch_to_space_is_the_inverse))

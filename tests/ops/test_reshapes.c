@@ -30,7 +30,8 @@ TEST(reshape_takes_its_rank_from_an_unknown_shape)
 {
     assert_infers(IMAGES "s = Input : i32[3]; y = Reshape(x, s)", "f32[?,?,?]");
     assert_infers(IMAGES "s = Input : i32[?]; y = Reshape(x, s)", "f32[*]");
-    assert_infers(SIX "n = Input : i64[1]; s = Concat(n, [2], 0); y = Reshape(x, s)", "i32[3,2]{1, 2, 3, 4, 5, 6}");
+    assert_infers(SIX "n = Input : i64[1]; s = Concat(n, [2], 0); y = Reshape(x, s)",
+                  "i32[3,2]{1, 2, 3, 4, 5, 6}");
 }
 
 TEST(reshape_refuses_what_cannot_fit)
@@ -80,4 +81,9 @@ TEST(reshapes_carry_content)
                   "i64[4,1]{N, H, W, 8}");
 }
 
-RUN_TESTS(cmocka_unit_test(reshape_works_out_the_open_size), cmocka_unit_test(reshape_handles_empty_tensors), cmocka_unit_test(reshape_keeps_symbols), cmocka_unit_test(reshape_takes_its_rank_from_an_unknown_shape), cmocka_unit_test(reshape_refuses_what_cannot_fit), cmocka_unit_test(flatten_makes_a_matrix), cmocka_unit_test(squeeze_drops_axes_of_size_one), cmocka_unit_test(unsqueeze_counts_axes_in_the_result), cmocka_unit_test(reshapes_carry_content))
+RUN_TESTS(cmocka_unit_test(reshape_works_out_the_open_size), cmocka_unit_test(reshape_handles_empty_tensors),
+          cmocka_unit_test(reshape_keeps_symbols),
+          cmocka_unit_test(reshape_takes_its_rank_from_an_unknown_shape),
+          cmocka_unit_test(reshape_refuses_what_cannot_fit), cmocka_unit_test(flatten_makes_a_matrix),
+          cmocka_unit_test(squeeze_drops_axes_of_size_one),
+          cmocka_unit_test(unsqueeze_counts_axes_in_the_result), cmocka_unit_test(reshapes_carry_content))

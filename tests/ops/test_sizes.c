@@ -80,18 +80,26 @@ TEST(pytorch_splits_heads_symbolically)
 
 TEST(pytorch_reorders_its_pads)
 {
-    assert_infers("x = Input : f32[N,3,5,5]; zeros = Fill([4], 0); all = Concat([1,2,3,4], zeros, 0);"
-                  "pairs = Reshape(all, [-1,2]); back = Slice(pairs, [-1], [-9223372036854775807], [0], [-1]);"
-                  "sides = Transpose(back, [1,0]); pads = Reshape(sides, [-1]); y = Pad(x, pads)",
-                  "f32[N,3,12,8]");
+    assert_infers(
+        "x = Input : f32[N,3,5,5]; zeros = Fill([4], 0); all = Concat([1,2,3,4], zeros, 0);"
+        "pairs = Reshape(all, [-1,2]); back = Slice(pairs, [-1], [-9223372036854775807], [0], [-1]);"
+        "sides = Transpose(back, [1,0]); pads = Reshape(sides, [-1]); y = Pad(x, pads)",
+        "f32[N,3,12,8]");
 }
 
 TEST(keras_flattens_and_restores_an_image)
 {
-    assert_infers(IMAGES "s = Shape(x); n = StridedSlice(s, [0], [1], [1]) shrink_axis_mask=1;"
-                         "to = Stack(n, -1, 8, 0); flat = Reshape(x, to); hw = StridedSlice(s, [1], [3], [1]);"
-                         "back = Concat([-1], hw, [8], 0); y = Reshape(flat, back)",
+    assert_infers(IMAGES
+                  "s = Shape(x); n = StridedSlice(s, [0], [1], [1]) shrink_axis_mask=1;"
+                  "to = Stack(n, -1, 8, 0); flat = Reshape(x, to); hw = StridedSlice(s, [1], [3], [1]);"
+                  "back = Concat([-1], hw, [8], 0); y = Reshape(flat, back)",
                   "f32[N,H,W,8]");
 }
 
-RUN_TESTS(cmocka_unit_test(shape_gives_a_range_of_sizes), cmocka_unit_test(size_and_rank_count), cmocka_unit_test(fill_takes_the_type_of_its_value), cmocka_unit_test(range_stops_before_its_limit), cmocka_unit_test(broadcast_gradient_args_follows_tensorflow), cmocka_unit_test(concat_offset_adds_up_one_axis), cmocka_unit_test(invert_permutation_checks_its_operand), cmocka_unit_test(pytorch_splits_heads_symbolically), cmocka_unit_test(pytorch_reorders_its_pads), cmocka_unit_test(keras_flattens_and_restores_an_image))
+RUN_TESTS(cmocka_unit_test(shape_gives_a_range_of_sizes), cmocka_unit_test(size_and_rank_count),
+          cmocka_unit_test(fill_takes_the_type_of_its_value), cmocka_unit_test(range_stops_before_its_limit),
+          cmocka_unit_test(broadcast_gradient_args_follows_tensorflow),
+          cmocka_unit_test(concat_offset_adds_up_one_axis),
+          cmocka_unit_test(invert_permutation_checks_its_operand),
+          cmocka_unit_test(pytorch_splits_heads_symbolically), cmocka_unit_test(pytorch_reorders_its_pads),
+          cmocka_unit_test(keras_flattens_and_restores_an_image))

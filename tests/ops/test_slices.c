@@ -80,17 +80,21 @@ TEST(strided_slice_follows_python)
 
 TEST(strided_slice_infers_what_it_can)
 {
-    assert_infers(IMAGES "y = StridedSlice(x, [0,0,0], [0,0,4], [1,1,1]) begin_mask=1 end_mask=1 ellipsis_mask=2",
+    assert_infers(IMAGES
+                  "y = StridedSlice(x, [0,0,0], [0,0,4], [1,1,1]) begin_mask=1 end_mask=1 ellipsis_mask=2",
                   "f32[N,H,W,4]");
-    assert_infers(IMAGES "i = Input : i32[1]; y = StridedSlice(x, i, i, [1]) shrink_axis_mask=1", "f32[H,W,8]");
+    assert_infers(IMAGES "i = Input : i32[1]; y = StridedSlice(x, i, i, [1]) shrink_axis_mask=1",
+                  "f32[H,W,8]");
     assert_infers(IMAGES "i = Input : i32[?]; y = StridedSlice(x, i, i, i)", "f32[*]");
     assert_infers(SIZES "y = StridedSlice(s, [1], [2], [1]) shrink_axis_mask=1", "i64[]{H}");
 }
 
 TEST(strided_slice_refuses_bad_subscripts)
 {
-    assert_refuses(FIVE "y = StridedSlice(x, [5], [6], [1]) shrink_axis_mask=1", GOPT_INVALID, "index 5 is out");
-    assert_refuses(FIVE "y = StridedSlice(x, [0], [1], [-1]) shrink_axis_mask=1", GOPT_INVALID, "negative step");
+    assert_refuses(FIVE "y = StridedSlice(x, [5], [6], [1]) shrink_axis_mask=1", GOPT_INVALID,
+                   "index 5 is out");
+    assert_refuses(FIVE "y = StridedSlice(x, [0], [1], [-1]) shrink_axis_mask=1", GOPT_INVALID,
+                   "negative step");
     assert_refuses(FIVE "y = StridedSlice(x, [0], [1], [0])", GOPT_INVALID, "a step is zero");
     assert_refuses(FIVE "y = StridedSlice(x, [0,0], [1,1], [1,1])", GOPT_INVALID, "too many indices");
     assert_refuses(FIVE "y = StridedSlice(x, [0,0], [1,1], [1,1]) ellipsis_mask=3", GOPT_INVALID, "ellipsis");
@@ -98,17 +102,27 @@ TEST(strided_slice_refuses_bad_subscripts)
 
 TEST(strided_slice_grad_puts_the_slice_back)
 {
-    assert_computes("y = StridedSliceGrad(f32[2]{1, 2}, [1,2], [2,0], [1,-2], [2,3]) shrink_axis_mask=1 end_mask=2",
-                    "f32[2,3]{0, 0, 0, 2, 0, 1}");
+    assert_computes(
+        "y = StridedSliceGrad(f32[2]{1, 2}, [1,2], [2,0], [1,-2], [2,3]) shrink_axis_mask=1 end_mask=2",
+        "f32[2,3]{0, 0, 0, 2, 0, 1}");
     assert_infers(SIZES "dy = Input : f32[*]; y = StridedSliceGrad(dy, [0], [1], [1], s)", "f32[N,H,W,8]");
-    assert_refuses("y = StridedSliceGrad(f32[3]{1}, [0], [2], [1], [4])", GOPT_INVALID, "not fit the slice f32[2]");
+    assert_refuses("y = StridedSliceGrad(f32[3]{1}, [0], [2], [1], [4])", GOPT_INVALID,
+                   "not fit the slice f32[2]");
 }
 
 TEST(strided_slice_update_broadcasts)
 {
-    assert_computes(SIX "y = StridedSliceUpdate(x, [0,0], [2,3], [1,2], i32[2]{8, 9})", "i32[2,3]{8, 2, 9, 8, 5, 9}");
-    assert_refuses(FIVE "y = StridedSliceUpdate(x, [0], [1], [1], i8[2]{0})", GOPT_INVALID, "not fit the slice");
+    assert_computes(SIX "y = StridedSliceUpdate(x, [0,0], [2,3], [1,2], i32[2]{8, 9})",
+                    "i32[2,3]{8, 2, 9, 8, 5, 9}");
+    assert_refuses(FIVE "y = StridedSliceUpdate(x, [0], [1], [1], i8[2]{0})", GOPT_INVALID,
+                   "not fit the slice");
     assert_refuses(FIVE "y = StridedSliceUpdate(x, [0], [1], [1], 1.5)", GOPT_INVALID, "cannot mix");
 }
 
-RUN_TESTS(cmocka_unit_test(crop_takes_a_box), cmocka_unit_test(crop_stays_inside), cmocka_unit_test(slice_clamps_its_ends), cmocka_unit_test(slice_steps_backwards), cmocka_unit_test(slice_keeps_the_symbol_of_a_whole_axis), cmocka_unit_test(slice_refuses_bad_lists), cmocka_unit_test(strided_slice_follows_python), cmocka_unit_test(strided_slice_infers_what_it_can), cmocka_unit_test(strided_slice_refuses_bad_subscripts), cmocka_unit_test(strided_slice_grad_puts_the_slice_back), cmocka_unit_test(strided_slice_update_broadcasts))
+RUN_TESTS(cmocka_unit_test(crop_takes_a_box), cmocka_unit_test(crop_stays_inside),
+          cmocka_unit_test(slice_clamps_its_ends), cmocka_unit_test(slice_steps_backwards),
+          cmocka_unit_test(slice_keeps_the_symbol_of_a_whole_axis), cmocka_unit_test(slice_refuses_bad_lists),
+          cmocka_unit_test(strided_slice_follows_python), cmocka_unit_test(strided_slice_infers_what_it_can),
+          cmocka_unit_test(strided_slice_refuses_bad_subscripts),
+          cmocka_unit_test(strided_slice_grad_puts_the_slice_back),
+          cmocka_unit_test(strided_slice_update_broadcasts))
