@@ -36,6 +36,11 @@ const char *path_folder(const char *path, Arena *arena)
     return length ? arena_string(arena, path, length > 1 ? length - 1 : 1) : ".";
 }
 
+const char *path_join(const char *folder, const char *name, Arena *arena)
+{
+    return arena_printf(arena, "%s%s%s", folder, *path_leaf(folder) ? "/" : "", name);
+}
+
 const char *path_followed(const char *path, Arena *arena)
 {
     char target[PATH_MAX];
@@ -59,6 +64,12 @@ bool path_is_folder(const char *path)
 {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool path_is_stream(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && !S_ISDIR(info.st_mode) && !S_ISREG(info.st_mode);
 }
 
 bool path_exists(const char *path)
@@ -239,19 +250,25 @@ void output_write(Output *output, const void *bytes, size_t size)
         output->failure = errno;
 }
 
-Status output_commit(Output *output, Error *err)
+Status output_close(Output *output, Error *err)
 {
-    if (fclose(output->stream) != 0 && !output->failure)
+    if (output->stream && fclose(output->stream) != 0 && !output->failure)
         output->failure = errno;
     output->stream = NULL;
-    if (!output->failure && output->temporary && rename(output->temporary, output->destination) != 0)
+    if (!output->failure)
+        return GOPT_OK;
+    output_release(output);
+    return FAIL_SYSTEM(err, output->path, "write", output->failure);
+}
+
+Status output_commit(Output *output, Error *err)
+{
+    TRY(output_close(output, err));
+    if (output->temporary && rename(output->temporary, output->destination) != 0)
         output->failure = errno;
-    if (output->failure) {
-        output_release(output);
-        return FAIL_SYSTEM(err, output->path, "write", output->failure);
-    }
-    output->temporary = NULL;
-    return GOPT_OK;
+    else
+        output->temporary = NULL;
+    return output_close(output, err);
 }
 
 Status file_write(const char *path, Bytes bytes, Arena *scratch, Error *err)

@@ -5,11 +5,17 @@
 #include "graph/arena.h"
 
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     const uint8_t *data;
     size_t size;
 } Bytes;
+
+static inline Bytes bytes_of_text(const char *text)
+{
+    return (Bytes){(const uint8_t *)text, strlen(text)};
+}
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -20,6 +26,8 @@ typedef struct Output Output;
 
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 void output_write(Output *output, const void *bytes, size_t size); /* a failure waits for output_commit() */
+Status output_close(Output *output,
+                    Error *err); /* optional: for outputs that must all succeed before any is committed */
 Status output_commit(Output *output, Error *err);
 Status output_check(const char *path, Arena *scratch,
                     Error *err); /* whether it could open, touching nothing */
@@ -28,10 +36,12 @@ Status file_write(const char *path, Bytes bytes, Arena *scratch, Error *err);
 Status folder_make(const char *path, Arena *scratch, Error *err); /* and its parents, where missing */
 bool path_ends_with(const char *path, const char *extension);     /* in any letter case */
 const char *path_folder(const char *path, Arena *arena);          /* "." for a bare name */
+const char *path_join(const char *folder, const char *name, Arena *arena);
 const char *path_leaf(const char *path);
 const char *path_followed(const char *path, Arena *arena); /* through symbolic links, dangling ones too */
 const char *path_temporary(const char *beside, int attempt, Arena *arena);
 bool path_is_folder(const char *path);
+bool path_is_stream(const char *path); /* a device or a pipe */
 bool path_exists(const char *path);
 
 /* "PATH: cannot VERB: the system's reason". */

@@ -49,8 +49,8 @@ static Status find_file(const char **path, Arena *arena, Error *err)
 {
     if (!path_is_folder(*path))
         return GOPT_OK;
-    const char *binary = arena_printf(arena, "%s/saved_model.pb", *path);
-    const char *text = arena_printf(arena, "%stxt", binary);
+    const char *binary = path_join(*path, SAVED_MODEL_FILE, arena),
+               *text = path_join(*path, SAVED_MODEL_TEXT_FILE, arena);
     if (!path_exists(binary) && !path_exists(text))
         return FAIL(err, GOPT_INVALID, "%s: a folder without a saved_model.pb; name the model file in it",
                     *path);
@@ -100,7 +100,7 @@ Status model_read(Model **out, const char *path, Error *err)
     return status;
 }
 
-static Status type_for_path(FileType *type, const char *path, Error *err)
+static Status type_for_path(FileType *type, Format own, const char *path, Error *err)
 {
     for (int i = 0; i < COUNT_OF(extensions); i++) {
         if (path_ends_with(path, extensions[i].extension)) {
@@ -108,6 +108,11 @@ static Status type_for_path(FileType *type, const char *path, Error *err)
             return GOPT_OK;
         }
     }
+    static const FileKind own_kind[] = {
+        [FORMAT_TEXT] = FILE_TEXT_FORM, [FORMAT_ONNX] = FILE_ONNX, [FORMAT_TENSORFLOW] = FILE_SAVED_MODEL};
+    *type = (FileType){path_is_stream(path) ? own_kind[own] : FILE_SAVED_MODEL, false};
+    if (*path && (!strchr(path_leaf(path), '.') || path_is_folder(path) || path_is_stream(path)))
+        return GOPT_OK;
     return FAIL(
         err, GOPT_USAGE,
         "%s: unknown extension; use .onnx, .pb, .pbtxt, .meta or .gopt, or none for a SavedModel folder",
@@ -121,20 +126,21 @@ static Status write_model(void *context)
     const char *path = writing->path;
     Error *err = writing->err;
     FileType type;
-    TRY(type_for_path(&type, path, err));
+    TRY(type_for_path(&type, model->format, path, err));
     Format format = format_of[type.kind];
     if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT)
         return FAIL(err, GOPT_UNSUPPORTED, "%s: %s", path, format_advice[model->format]);
-    TRY(output_check(path, writing->scratch, err));
+    if (format == FORMAT_TENSORFLOW)
+        return (writing->only_check ? container_can_write : container_write)(model, type, path,
+                                                                             writing->scratch, err);
 
+    TRY(output_check(path, writing->scratch, err));
     if (writing->only_check)
         return GOPT_OK;
     if (format == FORMAT_ONNX)
         return onnx_write(model, path, writing->scratch, err);
-    if (format == FORMAT_TENSORFLOW)
-        return container_write(model, type, path, writing->scratch, err);
     const char *text = model_print(model, writing->scratch, PRINT_HEADER);
-    return file_write(path, (Bytes){(const uint8_t *)text, strlen(text)}, writing->scratch, err);
+    return file_write(path, bytes_of_text(text), writing->scratch, err);
 }
 
 static Status write_or_check(const Model *model, const char *path, bool only_check, Error *err)

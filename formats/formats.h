@@ -4,12 +4,12 @@
 
 #include "graph/ir.h"
 
-/* Tells the format from the content. The model comes back settled. Its outputs are those that the file names, or
- * for a GraphDef the results of the nodes that nothing reads. Catches its own lack of memory. */
+/* Tells the format from the content. The model comes back settled. Its outputs are those that the file names,
+ * or for a GraphDef the results of the nodes that nothing reads. Catches its own lack of memory. */
 Status model_read(Model **out, const char *path, Error *err);
 
-/* The extension picks the format. Nothing at `path` changes unless all went well, and `path` may be the file that
- * the model was read from. Catches its own lack of memory. */
+/* The extension picks the format. Nothing at `path` changes unless all went well, and `path` may be the file
+ * that the model was read from. Catches its own lack of memory. */
 Status model_write(const Model *model, const char *path, Error *err);
 
 /* What model_write() would say of this format and this place, without writing anything. */

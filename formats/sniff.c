@@ -71,9 +71,13 @@ static const Mark zip_marks[] = {
     {0},
 };
 
+static const Mark pointer_marks[] = {
+    MARK(0, "version https://", "a Git LFS pointer, not the file itself; fetch that with `git lfs pull`"),
+    MARK(0, "/annex/objects/", "a git-annex pointer, not the file itself; fetch that with `git annex get`"),
+    {0},
+};
+
 static const Mark text_marks[] = {
-    MARK(0, "version https://", "a Git LFS pointer, not the model itself; fetch that with `git lfs pull`"),
-    MARK(0, "/annex/objects/", "a git-annex pointer, not the model itself; fetch that with `git annex get`"),
     MARK(ANYWHERE, "ir_version", "an ONNX model as text; convert it to a binary file with onnx.save()"),
     MARK(ANYWHERE, "<net ", "an OpenVINO model; " FROM_SOURCE),
     MARK(0, "<", WEB_PAGE),
@@ -163,7 +167,7 @@ static bool sniff_text(FileKind *kind, Bytes text)
     for (int i = 0; i < COUNT_OF(first_words); i++) {
         if (strlen(first_words[i].word) == length && starts_with(text, first_words[i].word)) {
             *kind = first_words[i].kind;
-            return !starts_with(text, "version h");
+            return true;
         }
     }
     return false;
@@ -244,10 +248,17 @@ static const char *advice_for_name(const char *path)
     return NULL;
 }
 
+const char *file_pointer_advice(Bytes file)
+{
+    return advice_for(file, pointer_marks);
+}
+
 Status file_sniff(FileType *out, Bytes file, const char *path, Error *err)
 {
     if (file.size == 0)
         return FAIL(err, GOPT_INVALID, "the file is empty");
+    if (file_pointer_advice(file))
+        return FAIL(err, GOPT_INVALID, "%s", file_pointer_advice(file));
     const char *advice = advice_for(file, safetensors_marks);
     out->is_text = is_text(file);
     if (out->is_text) {

@@ -15,4 +15,7 @@ typedef struct {
  */
 Status file_sniff(FileType *out, Bytes file, const char *path, Error *err);
 
+/* The same for a file that only stands in for a large one, as Git LFS leaves them; NULL for any other. */
+const char *file_pointer_advice(Bytes file);
+
 #endif

@@ -1,10 +1,10 @@
 #include "formats/protobuf/text_format.h"
 
 #include "formats/protobuf/field.h"
+#include "graph/number.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +13,6 @@ enum { END = -1, MAX_WORD = 400 /* room for 1e308 written out */ };
 typedef struct {
     const uint8_t *start, *at, *end;
     char word[MAX_WORD + 2]; /* the latest name or number */
-    locale_t plain;          /* a host may have set a locale with a decimal comma */
     Arena *arena;
     Error *err;
 } Parser;
@@ -181,8 +180,8 @@ static Status parse_string(Parser *p, const Field *field, char **out)
 
 static bool convert_real(const Parser *p, const Field *field, void *element)
 {
-    char *end;
-    double value = strtod_l(p->word, &end, p->plain);
+    const char *end;
+    double value = number_parse(p->word, &end);
     if (field->type == PROTOBUF_C_TYPE_FLOAT)
         *(float *)element = (float)value;
     else
@@ -313,19 +312,11 @@ static size_t line_number(const Parser *p)
     return line;
 }
 
-static void release_locale(void *locale)
-{
-    freelocale(locale);
-}
-
 Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
                      Arena *arena, Error *err)
 {
     *out = NULL;
     Parser p = {text.data, text.data, text.data + text.size, .arena = arena, .err = err};
-    if (!(p.plain = newlocale(LC_ALL_MASK, "C", NULL)))
-        return FAIL(err, GOPT_NO_MEMORY, "out of memory");
-    arena_defer(arena, release_locale, p.plain);
     if (text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0)
         p.at += 3;
 

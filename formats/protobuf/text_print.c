@@ -1,11 +1,10 @@
 #include "formats/protobuf/text_format.h"
 
 #include "formats/protobuf/field.h"
+#include "graph/number.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { NUMBER_SIZE = 40 };
@@ -42,31 +41,10 @@ static void put_quoted(Output *output, const uint8_t *bytes, size_t size)
     put(output, "\"");
 }
 
-/* With as few digits as read back to the same number. */
-static const char *real_text(char *text, double value, bool is_single)
-{
-    if (isnan(value))
-        return "nan";
-    for (int digits = is_single ? 6 : 15; digits <= 17; digits++) {
-        snprintf(text, NUMBER_SIZE, "%.*g", digits, value);
-        double read_back = strtod(text, NULL);
-        if ((is_single ? (float)read_back : read_back) == value)
-            break;
-    }
-    char *comma = strchr(text, ','); /* from a host's locale */
-    if (comma)
-        *comma = '.';
-    return text;
-}
-
-static const char *number_text(char *text, const Field *field, const void *element)
+static const char *word_for(char *text, const Field *field, const void *element)
 {
     if (field->type == PROTOBUF_C_TYPE_BOOL)
         return *(const protobuf_c_boolean *)element ? "true" : "false";
-    if (field->type == PROTOBUF_C_TYPE_FLOAT)
-        return real_text(text, *(const float *)element, true);
-    if (field->type == PROTOBUF_C_TYPE_DOUBLE)
-        return real_text(text, *(const double *)element, false);
     if (field->type == PROTOBUF_C_TYPE_ENUM) {
         const ProtobufCEnumValue *value =
             protobuf_c_enum_descriptor_get_value(field->descriptor, *(const int *)element);
@@ -92,8 +70,12 @@ static void put_scalar(Output *output, const Field *field, const void *element)
         put_quoted(output, *(const uint8_t *const *)element, strlen(*(const char *const *)element));
     else if (field->type == PROTOBUF_C_TYPE_BYTES)
         put_quoted(output, bytes->data, bytes->len);
+    else if (field->type == PROTOBUF_C_TYPE_FLOAT)
+        put(output, number_text(*(const float *)element, true).chars);
+    else if (field->type == PROTOBUF_C_TYPE_DOUBLE)
+        put(output, number_text(*(const double *)element, false).chars);
     else
-        put(output, number_text(number, field, element));
+        put(output, word_for(number, field, element));
 }
 
 static void put_indented(Output *output, int depth, const char *text)

@@ -1,0 +1,300 @@
+#include "formats/tensorflow/meta_graph.h"
+
+#include "formats/protobuf/field.h"
+#include "formats/protobuf/message.h"
+#include "formats/tensorflow/graphdef.h"
+#include "graph/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak graphdef_import
+#pragma weak dtype_to_tensorflow
+#pragma weak shape_of_type
+
+#define DEFAULT_SIGNATURE "serving_default"
+
+enum { MAX_NAME = 4096 };
+
+typedef struct {
+    Model *model;
+    Table nodes, aliases;
+    Arena *scratch;
+} Naming;
+
+/* The node of "NODE", "NODE:PORT" or "^NODE", or NULL. */
+static Node *node_of(const Table *nodes, Bytes tensor)
+{
+    char name[MAX_NAME];
+    if (tensor.size == 0 || tensor.size >= sizeof name)
+        return NULL;
+    memcpy(name, tensor.data, tensor.size);
+    name[tensor.size] = '\0';
+    name[strcspn(name, ":")] = '\0';
+    return table_get(nodes, name + (*name == '^'));
+}
+
+static void pin(const Table *nodes, Bytes tensor)
+{
+    Node *node = node_of(nodes, tensor);
+    if (node)
+        node->pinned = true;
+}
+
+/* Collections hold messages of any type, such as variables and loop contexts. So every string in them, at any
+ * depth, counts as a name. */
+static void pin_strings(const Table *nodes, Bytes wire, int depth)
+{
+    WireField field;
+    while (depth < MAX_MESSAGE_DEPTH && wire.size && wire_field(&wire, &field) == WIRE_WHOLE) {
+        if (field.type == WIRE_SIZED) {
+            pin(nodes, field.payload);
+            pin_strings(nodes, field.payload, depth + 1);
+        }
+    }
+}
+
+static void pin_mentioned(const Naming *naming, const void *message)
+{
+    if (message)
+        pin_strings(&naming->nodes, message_pack(message, naming->scratch), 0);
+}
+
+static void pin_for_object_graph(const Naming *naming, const Tf__SavedObjectGraph *objects)
+{
+    Table entry_points = {.arena = naming->scratch}, captured = {.arena = naming->scratch};
+    for (size_t i = 0; i < objects->n_concrete_functions; i++)
+        table_put(&entry_points, objects->concrete_functions[i]->key, objects->concrete_functions[i]);
+    for (size_t i = 0; i < objects->n_nodes; i++) {
+        Tf__SavedObject *object = objects->nodes[i];
+        if (object->kind_case == TF__SAVED_OBJECT__KIND_CONSTANT)
+            pin(&naming->nodes, bytes_of_text(object->constant->operation));
+        if (object->kind_case == TF__SAVED_OBJECT__KIND_CAPTURED_TENSOR) {
+            const Tf__CapturedTensor *tensor = object->captured_tensor;
+            table_put(&captured,
+                      arena_printf(naming->scratch, "%s %.*s", tensor->concrete_function,
+                                   (int)strcspn(tensor->name, ":"), tensor->name),
+                      object);
+        }
+    }
+
+    Graphs graphs = model_graphs(naming->model, naming->scratch);
+    EACH (graph, graphs) {
+        if ((*graph)->owner && table_get(&entry_points, (*graph)->name))
+            (*graph)->interface_pinned = true;
+        if (captured.count)
+            EACH_NODE (node, *graph)
+                node->pinned |= !!table_get(
+                    &captured, arena_printf(naming->scratch, "%s %s", (*graph)->name, node->name));
+    }
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp((*(Tf__TensorInfoEntry *const *)a)->key, (*(Tf__TensorInfoEntry *const *)b)->key);
+}
+
+/* NULL for a sparse or composite tensor, which has several. */
+static const char *dense_name(const Tf__TensorInfoEntry *entry)
+{
+    return entry->value && entry->value->encoding_case == TF__TENSOR_INFO__ENCODING_NAME ? entry->value->name
+                                                                                         : NULL;
+}
+
+/* Only the default signature's keys may hide a node of the same name. */
+static void add_alias(Naming *naming, const char *alias, const char *name, bool may_hide)
+{
+    if (table_get(&naming->aliases, alias) || (!may_hide && table_get(&naming->nodes, alias)))
+        return;
+    table_put(&naming->aliases, alias, naming);
+    PUSH(naming->model->arena, naming->model->aliases, (Alias){alias, name});
+}
+
+static void add_keys(Naming *naming, const char *signature, Tf__TensorInfoEntry **entries, size_t count,
+                     bool is_default)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *key = entries[i]->key, *name = dense_name(entries[i]);
+        pin_mentioned(naming, entries[i]->value);
+        if (name && strncmp(signature, "__", 2) != 0) {
+            add_alias(naming, key, name, is_default);
+            add_alias(naming, arena_printf(naming->model->arena, "%s/%s", signature, key), name, false);
+        }
+    }
+}
+
+static void add_signature(Naming *naming, const Tf__SignatureEntry *entry, bool is_default)
+{
+    if (!entry->value)
+        return;
+    add_keys(naming, entry->key, entry->value->inputs, entry->value->n_inputs, is_default);
+    add_keys(naming, entry->key, entry->value->outputs, entry->value->n_outputs, is_default);
+}
+
+/* Names that start with "__" are not signatures but the loader's own ops. */
+static const Tf__SignatureEntry *default_signature(const Tf__MetaGraphDef *meta)
+{
+    const Tf__SignatureEntry *best = NULL;
+    for (size_t i = 0; i < meta->n_signature_def; i++) {
+        const Tf__SignatureEntry *entry = meta->signature_def[i];
+        if (!entry->value || !entry->value->n_outputs || strncmp(entry->key, "__", 2) == 0)
+            continue;
+        if (strcmp(entry->key, DEFAULT_SIGNATURE) == 0)
+            return entry;
+        if (!best || strcmp(entry->key, best->key) < 0)
+            best = entry;
+    }
+    return best;
+}
+
+/* An opaque node has only the results that the graph reads, and a signature may name a later one. */
+static Value *result_named(Node *node, const char *name)
+{
+    const char *colon = strchr(name, ':');
+    unsigned long port = colon ? strtoul(colon + 1, NULL, 10) : 0;
+    while (node->op == OP_OPAQUE && port < MAX_NAME && (unsigned long)node->results.count <= port)
+        node_add_result(node);
+    return port < (unsigned long)node->results.count ? node_result(node, (int)port) : NULL;
+}
+
+typedef LIST(const char *) Names;
+
+static void add_components(Names *names, const Tf__TensorInfo *info, Arena *arena)
+{
+    if (info->encoding_case == TF__TENSOR_INFO__ENCODING_NAME) {
+        PUSH(arena, *names, info->name);
+    } else if (info->encoding_case == TF__TENSOR_INFO__ENCODING_COO_SPARSE) {
+        PUSH(arena, *names, info->coo_sparse->indices_tensor_name);
+        PUSH(arena, *names, info->coo_sparse->values_tensor_name);
+        PUSH(arena, *names, info->coo_sparse->dense_shape_tensor_name);
+    } else if (info->encoding_case == TF__TENSOR_INFO__ENCODING_COMPOSITE_TENSOR) {
+        for (size_t i = 0; i < info->composite_tensor->n_components; i++)
+            add_components(names, info->composite_tensor->components[i], arena);
+    }
+}
+
+/* In the order of their keys: the file's own order is that of a hash table. */
+static Status set_outputs(const Naming *naming, const Tf__SignatureEntry *signature, Error *err)
+{
+    size_t count = signature->value->n_outputs;
+    Tf__TensorInfoEntry **entries =
+        arena_copy(naming->scratch, signature->value->outputs, count * sizeof *entries);
+    qsort(entries, count, sizeof *entries, compare_entries);
+    Names names = {0};
+    for (size_t i = 0; i < count; i++)
+        if (entries[i]->value)
+            add_components(&names, entries[i]->value, naming->scratch);
+
+    Table added = {.arena = naming->scratch};
+    graph_clear_outputs(naming->model->main);
+    EACH (name, names) {
+        Node *node = node_of(&naming->nodes, bytes_of_text(*name));
+        Value *value = node ? result_named(node, *name) : NULL;
+        if (!node || (!value && strchr(*name, ':')))
+            return FAIL(err, GOPT_INVALID, "signature '%s' names '%s', which the graph lacks", signature->key,
+                        *name);
+        if (!value)
+            node_add_control(naming->model->main->sink, node);
+        else if (!table_get(&added, *name))
+            graph_add_output(naming->model->main, *name, value);
+        table_put(&added, *name, node);
+    }
+    return GOPT_OK;
+}
+
+Status meta_graph_import(Model *model, const Tf__MetaGraphDef *meta, Arena *scratch, Error *err)
+{
+    if (!meta->graph_def)
+        return FAIL(err, GOPT_INVALID, "truncated, or saved without its graph");
+    ImportOptions options = {.functions_called_from_outside = meta->object_graph_def != NULL};
+    TRY(graphdef_import(model, meta->graph_def, &options, err));
+
+    Naming naming = {model, graph_names(model->main, scratch), {.arena = scratch}, scratch};
+    pin_mentioned(&naming, meta->saver_def);
+    for (size_t i = 0; i < meta->n_collection_def; i++)
+        pin_mentioned(&naming, meta->collection_def[i]->value);
+    for (size_t i = 0; i < meta->n_asset_file_def; i++)
+        pin_mentioned(&naming, meta->asset_file_def[i]->tensor_info);
+    if (meta->object_graph_def)
+        pin_for_object_graph(&naming, meta->object_graph_def);
+
+    const Tf__SignatureEntry *preferred = default_signature(meta);
+    if (preferred)
+        add_signature(&naming, preferred, true);
+    for (size_t i = 0; i < meta->n_signature_def; i++)
+        if (meta->signature_def[i] != preferred)
+            add_signature(&naming, meta->signature_def[i], false);
+    return preferred ? set_outputs(&naming, preferred, err) : GOPT_OK;
+}
+
+/* The key is the tensor's name without a ":0". */
+static Tf__TensorInfoEntry *describe(const char *name, const Value *value, Arena *arena)
+{
+    Tf__TensorInfo *info = message_new(&tf__tensor_info__descriptor, arena);
+    info->encoding_case = TF__TENSOR_INFO__ENCODING_NAME;
+    info->name = arena_printf(arena, "%s%s", name, strchr(name, ':') ? "" : ":0");
+    info->has_dtype = true;
+    info->dtype = dtype_to_tensorflow(value->fact.type.dtype);
+    info->tensor_shape = shape_of_type(&value->fact.type, arena);
+
+    Tf__TensorInfoEntry *entry = message_new(&tf__tensor_info_entry__descriptor, arena);
+    entry->key =
+        arena_string(arena, info->name, strlen(info->name) - (path_ends_with(info->name, ":0") ? 2 : 0));
+    entry->value = info;
+    return entry;
+}
+
+/* The nodes that the outputs need, by id. A back edge may come from a later node, so this takes a list. */
+static const bool *needed_nodes(const Graph *graph, Arena *arena)
+{
+    bool *needed = NEW_ARRAY(arena, bool, graph->node_limit);
+    LIST(const Node *) pending = {0};
+    PUSH(arena, pending, graph->sink);
+    while (pending.count) {
+        const Node *node = pending.at[--pending.count];
+        for (int i = 0; i < node->operands.count + node->controls.count; i++) {
+            const Value *value = i < node->operands.count
+                                     ? node_operand(node, i)
+                                     : node->controls.at[i - node->operands.count]->value;
+            if (value && value->producer && !needed[value->producer->id]) {
+                needed[value->producer->id] = true;
+                PUSH(arena, pending, value->producer);
+            }
+        }
+    }
+    return needed;
+}
+
+static Tf__SignatureDef *signature_of(const Graph *graph, Arena *arena)
+{
+    Tf__SignatureDef *signature = message_new(&tf__signature_def__descriptor, arena);
+    signature->method_name = "tensorflow/serving/predict";
+    signature->inputs = NEW_ARRAY(arena, Tf__TensorInfoEntry *, graph->inputs.count);
+    signature->outputs = NEW_ARRAY(arena, Tf__TensorInfoEntry *, graph->output_names.count);
+    const bool *needed = needed_nodes(graph, arena);
+    EACH (input, graph->inputs)
+        if (needed[(*input)->id] && !node_operand(*input, 0))
+            signature->inputs[signature->n_inputs++] =
+                describe(input_name(*input), node_result(*input, 0), arena);
+    for (int i = 0; i < graph->output_names.count; i++)
+        signature->outputs[signature->n_outputs++] =
+            describe(graph->output_names.at[i], node_operand(graph->sink, i), arena);
+    return signature;
+}
+
+void meta_graph_make_servable(Tf__MetaGraphDef *meta, const Model *model, Arena *arena)
+{
+    meta->meta_info_def = meta->meta_info_def ? message_copy(meta->meta_info_def, arena)
+                                              : message_new(&tf__meta_info_def__descriptor, arena);
+    if (!meta->meta_info_def->n_tags) {
+        meta->meta_info_def->n_tags = 1;
+        meta->meta_info_def->tags = arena_copy(arena, &(const char *){SERVING_TAG}, sizeof(char *));
+    }
+    if (!meta->n_signature_def) {
+        Tf__SignatureEntry *entry = message_new(&tf__signature_entry__descriptor, arena);
+        entry->key = DEFAULT_SIGNATURE;
+        entry->value = signature_of(model->main, arena);
+        meta->n_signature_def = 1;
+        meta->signature_def = arena_copy(arena, &entry, sizeof entry);
+    }
+}
