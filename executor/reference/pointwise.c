@@ -3,20 +3,23 @@
 
 #include <string.h>
 
-/* An op on integers runs in floats if an operand is one, as Pow allows, or if its attributes are. */
+/* Integers are computed as floats if another operand is one, as Pow allows, or if they share the floats' formula. */
 static Status choose_domain(Call *call, Domain *domain)
 {
-    *domain = dtype_domain(call->in[0]->type.dtype);
+    Op op = call->node->op;
+    *domain = DOMAIN_NONE;
     for (int slot = 0; slot < call->node->operands.count; slot++) {
         if (!call->in[slot])
             continue;
         Domain own = dtype_domain(call->in[slot]->type.dtype);
-        if (own == DOMAIN_NONE)
+        if (!pointwise_formula(op, own))
             return refuse_dtype(call, call->in[slot]->type.dtype);
-        if (own == DOMAIN_FLOAT || call->node->op == OP_SHRINK || call->node->op == OP_ERF)
+        if (pointwise_formula(op, own) == pointwise_formula(op, DOMAIN_FLOAT))
             *domain = DOMAIN_FLOAT;
+        else if (slot == 0)
+            *domain = own;
     }
-    return pointwise_formula(call->node->op, *domain) ? GOPT_OK : refuse_dtype(call, call->in[0]->type.dtype);
+    return GOPT_OK;
 }
 
 static void read_attributes(Call *call, Batch *batch)

@@ -1,6 +1,7 @@
 /* The pointwise ops that convert or pick elements rather than compute with them. They take complex numbers
  * too. */
 #include "executor/reference/lanes.h"
+#include "graph/shapes/pointwise.h"
 
 #include <math.h>
 #include <string.h>
@@ -99,11 +100,7 @@ Status ref_where(Call *call)
 {
     Tensor *y = call->out[0];
     TRY(need_numbers(call, y));
-    Type condition = call->in[0]->type;
-    if (call->node->op == OP_SELECT) /* lines it up with the first axes rather than the last */
-        while (condition.rank < y->type.rank)
-            condition.dims[condition.rank++] = 1;
-
+    Type condition = broadcast_form(call->node, &call->in[0]->type, y->type.rank);
     Cursor cursors[3];
     for (int slot = 0; slot < 3; slot++)
         cursors[slot] = cursor_over(slot ? &call->in[slot]->type : &condition, &y->type);

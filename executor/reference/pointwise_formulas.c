@@ -134,6 +134,7 @@ static double incomplete_beta(double a, double b, double x)
     }
 
 #define FLOATS(op, formula) LOOP(floats_##op, double, real, formula)
+#define VIA_FLOATS FLOATS
 #define SIGNED(op, formula) LOOP(signed_##op, int64_t, integer, formula)
 #define SIGNED_BITS(op, formula) LOOP(signed_##op, uint64_t, bits, formula)
 #define UNSIGNED(op, formula) LOOP(unsigned_##op, uint64_t, bits, formula)
@@ -142,6 +143,7 @@ static double incomplete_beta(double a, double b, double x)
 
 static Formula *const formulas[OP_COUNT][DOMAIN_COUNT] = {
 #define FLOATS(op, formula) [OP_##op][DOMAIN_FLOAT] = floats_##op,
+#define VIA_FLOATS(op, formula) [OP_##op] = {NULL, floats_##op, floats_##op, floats_##op},
 #define SIGNED(op, formula) [OP_##op][DOMAIN_SIGNED] = signed_##op,
 #define SIGNED_BITS(op, formula) [OP_##op][DOMAIN_SIGNED] = signed_##op,
 #define UNSIGNED(op, formula) [OP_##op][DOMAIN_UNSIGNED] = unsigned_##op,

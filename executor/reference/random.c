@@ -206,9 +206,8 @@ Status ref_multinomial(Call *call)
     if (tensor_count(y) == 0)
         return GOPT_OK;
     int64_t rows = y->type.dims[0], samples = y->type.dims[1], classes = logits->type.dims[1];
-    uint64_t per_row = (samples + PHILOX_BLOCK - 1) / PHILOX_BLOCK * PHILOX_BLOCK;
-    Philox stream = key ? scramble_seed(key)
-                        : reserve_stream(call, rows * per_row * (logits->type.dtype == DT_F64 ? 2 : 1));
+    uint64_t words_per_row = 2 * ((samples + PHILOX_BLOCK - 1) / PHILOX_BLOCK * PHILOX_BLOCK);
+    Philox stream = key ? scramble_seed(key) : reserve_stream(call, rows * words_per_row);
 
     double *sums = NEW_ARRAY(call->scratch, double, classes);
     for (int64_t row = 0; row < rows; row++) {

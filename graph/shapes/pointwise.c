@@ -113,6 +113,14 @@ Status shape_where(Inference *inference)
     return set_broadcast_result(inference, dtype);
 }
 
+Type broadcast_form(const Node *node, const Type *operand, int rank)
+{
+    Type form = *operand;
+    while (node->op == OP_SELECT && form.rank != RANK_UNKNOWN && form.rank < rank)
+        form.dims[form.rank++] = 1;
+    return form;
+}
+
 Status shape_select(Inference *inference)
 {
     DType dtype;

@@ -121,8 +121,12 @@ Dim element_broadcast(const Fact *fact, const Type *whole, int64_t index)
 
 static Dim operand_element(const Inference *inference, int slot, int64_t index)
 {
-    const Fact *fact = operand_fact(inference, slot);
-    return fact ? element_broadcast(fact, &inference->out[0].type, index) : DIM_UNKNOWN;
+    if (!inference->in[slot])
+        return DIM_UNKNOWN;
+    const Type *whole = &inference->out[0].type;
+    Fact fact = *inference->in[slot];
+    fact.type = broadcast_form(inference->node, &fact.type, whole->rank);
+    return element_broadcast(&fact, whole, index);
 }
 
 static Dim result_element(const Inference *inference, int64_t index)
@@ -140,11 +144,6 @@ static Dim result_element(const Inference *inference, int64_t index)
     case OP_NOT: return choose(first, 0, 1);
     case OP_SELECT:
     case OP_WHERE:
-        if (op == OP_SELECT && operand_type(inference, 0)->rank == 1) {
-            const Type *shape = &inference->out[0].type;
-            Type rows = TYPE_OF(DT_BOOL, shape->dims[0]);
-            first = element_broadcast(inference->in[0], &rows, index / (type_count(shape) / shape->dims[0]));
-        }
         return choose(first, operand_element(inference, 1, index), operand_element(inference, 2, index));
     default:
         if (operands == 1 && op != OP_MAX && op != OP_MIN && op != OP_ADD_N)
