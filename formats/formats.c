@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-#pragma weak onnx_read
-#pragma weak onnx_write
-
 static const Format format_of[] = {
     [FILE_TEXT_FORM] = FORMAT_TEXT,         [FILE_ONNX] = FORMAT_ONNX,
     [FILE_GRAPH_DEF] = FORMAT_TENSORFLOW,   [FILE_META_GRAPH] = FORMAT_TENSORFLOW,

@@ -1,0 +1,268 @@
+#include "formats/onnx/external.h"
+
+#include "formats/protobuf/field.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    LOCATION_EXTERNAL = 1,
+    SMALLEST_EXTERNAL = 1024, /* shape inference in other tools cannot see into a data file */
+    PAGE = 4096,
+    CACHE_LINE = 64
+};
+
+/* Sets `tensor` to a changed copy, or leaves it. */
+typedef Status TensorEdit(void *context, Onnx__Tensor **tensor);
+
+typedef struct {
+    TensorEdit *edit;
+    void *context;
+    Arena *arena;
+} Walk;
+
+/* Edits every tensor under `message`, at any depth. Only copies are changed: of what leads to an edit. */
+static Status edit_tensors(const Walk *walk, ProtobufCMessage **message)
+{
+    const ProtobufCMessage *original = *message;
+    if (RECORD_IS(original, tensor)) {
+        Onnx__Tensor *tensor = (Onnx__Tensor *)*message;
+        TRY(walk->edit(walk->context, &tensor));
+        *message = &tensor->base;
+        return GOPT_OK;
+    }
+    for (unsigned f = 0; f < original->descriptor->n_fields; f++) {
+        const Field *field = &original->descriptor->fields[f];
+        size_t count = field->type == PROTOBUF_C_TYPE_MESSAGE ? field_count(original, field) : 0;
+        ProtobufCMessage **children = count ? field_elements(original, field) : NULL, **edited = NULL;
+        for (size_t i = 0; i < count; i++) {
+            ProtobufCMessage *child = children[i];
+            TRY(edit_tensors(walk, &child));
+            if (child == children[i])
+                continue;
+            if (!edited)
+                edited = arena_copy(walk->arena, children, count * sizeof *children);
+            edited[i] = child;
+        }
+        if (!edited)
+            continue;
+        if (*message == original)
+            *message = message_copy(original, walk->arena);
+        void *member = field_is_repeated(field) ? (void *)edited : (void *)edited[0];
+        memcpy((char *)*message + field->offset, &member, sizeof member);
+    }
+    return GOPT_OK;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+typedef struct {
+    const char *model_path;
+    Arena *arena;
+    Table mapped; /* Bytes by location */
+    Paths files;
+    Error *err;
+} Loader;
+
+static bool climbs(const char *location)
+{
+    for (const char *at = location; (at = strstr(at, "..")); at++)
+        if ((at == location || at[-1] == '/') && (at[2] == '\0' || at[2] == '/'))
+            return true;
+    return false;
+}
+
+static bool lies_under(const char *real_path, const char *folder, Arena *arena)
+{
+    for (const char *at = real_path; strcmp(at, "/") != 0;) {
+        at = path_folder(at, arena);
+        if (same_file(at, folder))
+            return true;
+    }
+    return false;
+}
+
+/* A download cache links both the model and its data into one folder of blobs. */
+static bool lies_beside_real_model(const Loader *loader, const char *real_path)
+{
+    const char *real_model = path_followed(loader->model_path, loader->arena);
+    return same_file(path_folder(real_path, loader->arena), path_folder(real_model, loader->arena));
+}
+
+static Status map_location(Loader *loader, const char *location, const Bytes **out)
+{
+    if ((*out = table_get(&loader->mapped, location)))
+        return GOPT_OK;
+    const char *folder = path_folder(loader->model_path, loader->arena);
+    const char *path = arena_printf(loader->arena, "%s/%s", folder, location);
+    char real[PATH_MAX];
+    struct stat info;
+    bool leaves = location[0] == '/' || climbs(location);
+    if (!leaves && (!realpath(path, real) || stat(real, &info) != 0))
+        return FAIL_SYSTEM(loader->err, path, "read the external data", errno);
+    if (leaves || !(lies_under(real, folder, loader->arena) || lies_beside_real_model(loader, real)))
+        return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is outside the model's folder", location);
+    if (!S_ISREG(info.st_mode))
+        return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is not a plain file", location);
+
+    Bytes *bytes = NEW(loader->arena, Bytes);
+    TRY(file_map(bytes, loader->arena, real, loader->err));
+    table_put(&loader->mapped, location, bytes);
+    PUSH(loader->arena, loader->files, arena_string(loader->arena, real, strlen(real)));
+    *out = bytes;
+    return GOPT_OK;
+}
+
+static const char *external_entry(const Onnx__Tensor *tensor, const char *key)
+{
+    for (size_t i = 0; i < tensor->n_external; i++)
+        if (same_text(tensor->external[i]->key, key))
+            return or_empty(tensor->external[i]->value);
+    return NULL;
+}
+
+/* Leaves `number` as it is if the entry is absent. */
+static Status external_number(const Onnx__Tensor *tensor, const char *key, uint64_t *number, Error *err)
+{
+    const char *text = external_entry(tensor, key);
+    if (!text)
+        return GOPT_OK;
+    if (!text[0] || text[strspn(text, "0123456789")])
+        return FAIL(err, GOPT_INVALID, "the external data's %s '%s' is no number of bytes", key, text);
+    *number = strtoull(text, NULL, 10);
+    return GOPT_OK;
+}
+
+static Status find_data(Loader *loader, const Onnx__Tensor *tensor, ProtobufCBinaryData *data)
+{
+    const char *location = external_entry(tensor, "location");
+    if (same_text(location, ""))
+        return FAIL(loader->err, GOPT_INVALID, "the external data has no location");
+    const Bytes *file;
+    TRY(map_location(loader, location, &file));
+
+    Type type = type_of_dims(dtype_of_element(tensor->element), tensor->dims, tensor->n_dims);
+    uint64_t offset = 0;
+    TRY(external_number(tensor, "offset", &offset, loader->err));
+    uint64_t length = type_bytes(&type) >= 0 && dtype_size(type.dtype) ? (uint64_t)type_bytes(&type)
+                                                                      : file->size - offset;
+    TRY(external_number(tensor, "length", &length, loader->err));
+    if (offset > file->size || length > file->size - offset)
+        return FAIL(loader->err, GOPT_INVALID, "the external data runs past the end of '%s' (%zu bytes)",
+                    location, file->size);
+    *data = (ProtobufCBinaryData){length, length ? (uint8_t *)file->data + offset : NULL};
+    return GOPT_OK;
+}
+
+static Status load_tensor(void *context, Onnx__Tensor **tensor)
+{
+    Loader *loader = context;
+    if ((*tensor)->location != LOCATION_EXTERNAL)
+        return GOPT_OK;
+    Onnx__Tensor *loaded = message_copy(*tensor, loader->arena);
+    if (find_data(loader, *tensor, &loaded->raw) != GOPT_OK)
+        return FAIL_IN(loader->err, GOPT_INVALID, "tensor '%s'", or_empty(loaded->name));
+    loaded->has_raw = true;
+    loaded->has_location = false;
+    loaded->n_external = 0;
+    *tensor = loaded;
+    return GOPT_OK;
+}
+
+Status external_load(OnnxFile *out, const Onnx__Model *model, const char *path, Arena *arena, Error *err)
+{
+    Loader loader = {.model_path = path, .arena = arena, .mapped = {.arena = arena}, .err = err};
+    ProtobufCMessage *loaded = (ProtobufCMessage *)model;
+    TRY(edit_tensors(&(Walk){load_tensor, &loader, arena}, &loaded));
+    *out = (OnnxFile){(const Onnx__Model *)loaded, loader.files};
+    return GOPT_OK;
+}
+
+typedef struct {
+    const char *path;
+    Output *output; /* opened by the first tensor */
+    size_t size;
+    Arena *arena;
+    Error *err;
+} DataFile;
+
+static Onnx__Entry *entry_new(Arena *arena, const char *key, const char *value)
+{
+    Onnx__Entry *entry = NEW_RECORD(arena, entry);
+    entry->key = (char *)key;
+    entry->value = (char *)value;
+    return entry;
+}
+
+static Status store_tensor(void *context, Onnx__Tensor **tensor)
+{
+    static const char zeros[PAGE];
+    DataFile *file = context;
+    ProtobufCBinaryData raw = (*tensor)->raw;
+    if (!(*tensor)->has_raw || raw.len < SMALLEST_EXTERNAL)
+        return GOPT_OK;
+    if (!file->output)
+        TRY(output_open(&file->output, file->arena, file->path, file->err));
+
+    /* Whole pages let other tools map a tensor, and are not worth their padding for a small one. */
+    size_t alignment = raw.len >= (size_t)16 * PAGE ? PAGE : CACHE_LINE;
+    size_t offset = (file->size + alignment - 1) / alignment * alignment;
+    output_write(file->output, zeros, offset - file->size);
+    output_write(file->output, raw.data, raw.len);
+    file->size = offset + raw.len;
+
+    Onnx__Entry *entries[] = {entry_new(file->arena, "location", path_leaf(file->path)),
+                              entry_new(file->arena, "offset", arena_printf(file->arena, "%zu", offset)),
+                              entry_new(file->arena, "length", arena_printf(file->arena, "%zu", raw.len))};
+    Onnx__Tensor *stored = *tensor = message_copy(*tensor, file->arena);
+    stored->has_raw = false;
+    stored->has_location = true;
+    stored->location = LOCATION_EXTERNAL;
+    stored->external = arena_copy(file->arena, entries, sizeof entries);
+    stored->n_external = COUNT_OF(entries);
+    return GOPT_OK;
+}
+
+static bool is_data_of(const Model *source, const char *path)
+{
+    const OnnxFile *file = source->format == FORMAT_ONNX ? source->record : NULL;
+    for (int i = 0; file && i < file->data_files.count; i++)
+        if (same_file(file->data_files.at[i], path))
+            return true;
+    return false;
+}
+
+/* The source's data is replaced only along with the source itself. */
+static const char *data_path(const char *path, const Model *source, Arena *arena)
+{
+    const char *candidate = arena_printf(arena, "%s.data", path);
+    for (int n = 1; !same_file(path, source->path) && is_data_of(source, candidate); n++)
+        candidate = arena_printf(arena, "%s.%d.data", path, n);
+    return candidate;
+}
+
+Status external_save(const Onnx__Model *model, const char *path, const Model *source, Arena *scratch,
+                     Error *err)
+{
+    const OnnxFile *origin = source->format == FORMAT_ONNX ? source->record : NULL;
+    ProtobufCMessage *message = (ProtobufCMessage *)model;
+    DataFile data = {.path = data_path(path, source, scratch), .arena = scratch, .err = err};
+    Output *output;
+    TRY(output_open(&output, scratch, path, err));
+    if ((origin && origin->data_files.count) || protobuf_c_message_get_packed_size(message) >= INT32_MAX)
+        TRY(edit_tensors(&(Walk){store_tensor, &data, scratch}, &message));
+    TRY(message_write(message, output, err));
+
+    /* Neither file takes its place until both are whole. */
+    TRY(output_close(output, err));
+    if (data.output)
+        TRY(output_commit(data.output, err));
+    return output_commit(output, err);
+}

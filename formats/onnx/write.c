@@ -1,0 +1,177 @@
+/* Graphs of the IR as GraphProtos, and the model around them. */
+#include "formats/onnx/external.h"
+#include "formats/onnx/onnx.h"
+#include "formats/onnx/writer.h"
+
+/* For a model that did not come from ONNX: recent, yet loaded by the runtimes in use. */
+enum { DEFAULT_OPSET = 21, DEFAULT_IR_VERSION = 10 };
+
+typedef LIST(Onnx__Value *) Descriptions;
+
+Status write_nodes(Sheet *sheet)
+{
+    EACH_NODE (node, sheet->graph)
+        TRY(write_node(sheet, node));
+    return GOPT_OK;
+}
+
+static Table initializers_by_name(const Onnx__Graph *record, Arena *arena)
+{
+    Table table = {.arena = arena};
+    for (size_t i = 0; i < record->n_initializers; i++)
+        table_put(&table, record->initializers[i]->name, record->initializers[i]);
+    for (size_t i = 0; i < record->n_sparse; i++)
+        table_put(&table, record->sparse[i]->values->name, record->sparse[i]);
+    return table;
+}
+
+/* An input's default is the initializer of the same name. One that the IR cannot hold is only in the record. */
+static Status write_default(Sheet *sheet, const Node *input, const char *name, const Table *initializers)
+{
+    Writer *writer = sheet->writer;
+    const Value *fallback = node_operand(input, 0);
+    void *old = table_get(initializers, name);
+    if (fallback && (!fallback->fact.constant || writer->ir_version < OVERRIDABLE_IR_VERSION))
+        return FAIL(writer->err, GOPT_UNSUPPORTED, "%s: ONNX cannot give it this default", node_text(input).chars);
+    if (fallback && (input->edited || !RECORD_IS(old, tensor)))
+        sheet_add_tensor(sheet, record_of_tensor(fallback->fact.constant, RECORD_IS(old, tensor) ? old : NULL,
+                                                 writer->arena), name);
+    else if (RECORD_IS(old, tensor))
+        PUSH(writer->arena, sheet->initializers, old);
+    else if (old)
+        PUSH(writer->arena, sheet->sparse, old);
+    return GOPT_OK;
+}
+
+/* A body's interface follows its contents. The main graph's changes only on request. */
+static bool interface_may_be_stale(const Graph *graph, const Node *node)
+{
+    return graph->owner ? graph->model->main->edited : node->edited;
+}
+
+static Status write_inputs(Sheet *sheet, const Onnx__Graph *old, Descriptions *inputs)
+{
+    const Graph *graph = sheet->graph;
+    Arena *arena = sheet->writer->arena;
+    Table initializers = initializers_by_name(old, arena);
+    for (int i = 0; i < graph->inputs.count - (graph->owner ? graph->owner->captures : 0); i++) {
+        const Node *input = graph->inputs.at[i];
+        const Value *value = node_result(input, 0);
+        const char *name = sheet_name_of(sheet, value, "");
+        PUSH(arena, *inputs,
+             describe_value(sheet->writer, name, &value->fact.type, input->record, interface_may_be_stale(graph, input)));
+        TRY(write_default(sheet, input, name, &initializers));
+    }
+    return GOPT_OK;
+}
+
+static Table descriptions_by_name(Onnx__Value *const *values, size_t count, Arena *arena)
+{
+    Table table = {.arena = arena};
+    for (size_t i = 0; i < count; i++)
+        table_put(&table, or_empty(values[i]->name), values[i]);
+    return table;
+}
+
+static void list_initializers(Sheet *sheet, const Onnx__Graph *old, Descriptions *inputs)
+{
+    Writer *writer = sheet->writer;
+    Table listed = descriptions_by_name(old->inputs, old->n_inputs, writer->arena);
+    EACH (tensor, sheet->initializers) {
+        Type type = type_of_dims(dtype_of_element((*tensor)->element), (*tensor)->dims, (*tensor)->n_dims);
+        const Onnx__Value *was = table_get(&listed, (*tensor)->name);
+        if (was || writer->model->main->edited)
+            PUSH(writer->arena, *inputs, describe_value(writer, (*tensor)->name, &type, was, true));
+    }
+}
+
+/* The main graph's outputs are known by name, a body's by position. */
+static Descriptions write_outputs(Sheet *sheet, const Onnx__Graph *old)
+{
+    const Graph *graph = sheet->graph;
+    Arena *arena = sheet->writer->arena;
+    Table by_name = descriptions_by_name(old->outputs, old->n_outputs, arena);
+    Names names = sheet_output_names(sheet);
+    Descriptions outputs = {0};
+    for (int i = 0; i < names.count; i++) {
+        bool in_place = graph->owner && old->n_outputs == (size_t)names.count;
+        const Onnx__Value *was = in_place ? old->outputs[i] : table_get(&by_name, names.at[i]);
+        const Type *type = &node_operand(graph->sink, i)->fact.type;
+        PUSH(arena, outputs,
+             describe_value(sheet->writer, names.at[i], type, was, interface_may_be_stale(graph, graph->sink)));
+    }
+    return outputs;
+}
+
+static Descriptions write_value_types(Sheet *sheet, const Onnx__Graph *old)
+{
+    Writer *writer = sheet->writer;
+    Descriptions values = {0};
+    for (size_t i = 0; i < old->n_values; i++) {
+        const char *name = or_empty(old->values[i]->name);
+        const Value *value = table_get(&sheet->values, name);
+        if (value && value->producer)
+            PUSH(writer->arena, values,
+                 describe_value(writer, name, &value->fact.type, old->values[i], writer->model->main->edited));
+    }
+    return values;
+}
+
+static Status write_graph(Writer *writer, const Graph *graph, Sheet *outer, Onnx__Graph **out)
+{
+    const Onnx__Graph *old = graph->record ? graph->record : NEW_RECORD(writer->arena, graph);
+    Descriptions inputs = {0};
+    Sheet sheet;
+    sheet_start(&sheet, writer, graph, outer);
+    sheet_name_values(&sheet);
+    TRY(write_inputs(&sheet, old, &inputs));
+    TRY(write_nodes(&sheet));
+    Descriptions outputs = write_outputs(&sheet, old), values = write_value_types(&sheet, old);
+    if (writer->ir_version < OVERRIDABLE_IR_VERSION)
+        list_initializers(&sheet, old, &inputs);
+
+    Onnx__Graph *record = *out = message_copy(old, writer->arena);
+    record->name = *graph->name ? (char *)graph->name : outer ? "body" : "main";
+    SET_REPEATED(record, inputs, inputs);
+    SET_REPEATED(record, outputs, outputs);
+    SET_REPEATED(record, values, values);
+    SET_REPEATED(record, nodes, sheet.nodes);
+    SET_REPEATED(record, initializers, sheet.initializers);
+    SET_REPEATED(record, sparse, sheet.sparse);
+    return GOPT_OK;
+}
+
+Status write_body(Sheet *outer, const Graph *body, Onnx__Graph **out)
+{
+    return write_graph(outer->writer, body, outer, out);
+}
+
+static const Onnx__Model *source_of(const Model *model, Arena *arena)
+{
+    if (model->record)
+        return ((const OnnxFile *)model->record)->model;
+    Onnx__Model *blank = NEW_RECORD(arena, model);
+    blank->has_ir_version = true;
+    blank->ir_version = DEFAULT_IR_VERSION;
+    blank->producer = "graphopt";
+    return blank;
+}
+
+Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err)
+{
+    const Onnx__Model *source = source_of(model, scratch);
+    Writer writer = {.model = model,
+                     .source = source,
+                     .opset = model->opset ? model->opset : DEFAULT_OPSET,
+                     .ir_version = source->ir_version,
+                     .function_names = {.arena = scratch},
+                     .arena = scratch,
+                     .err = err};
+    for (size_t i = 0; i < source->n_functions; i++)
+        table_put(&writer.function_names, or_empty(source->functions[i]->name), source->functions[i]);
+
+    Onnx__Model *record = message_copy(source, scratch);
+    TRY(write_graph(&writer, model->main, NULL, &record->graph));
+    write_functions(&writer, record);
+    return external_save(record, path, model, scratch, err);
+}
