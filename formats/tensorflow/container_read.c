@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#pragma weak graphdef_import
 
 static const ProtobufCMessageDescriptor *const descriptors[] = {
     [FILE_GRAPH_DEF] = &tf__graph_def__descriptor,

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak graphdef_export
 
 #define FINGERPRINT_FILE "fingerprint.pb"
 

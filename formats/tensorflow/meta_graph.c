@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak graphdef_import
-#pragma weak dtype_to_tensorflow
-#pragma weak shape_of_type
 
 #define DEFAULT_SIGNATURE "serving_default"
 

@@ -300,6 +300,20 @@ static bool bears_out(const Type *type, const Tf__TensorShapeProto *shape)
     return true;
 }
 
+/* A size that the file did not state may be true for one caller alone, so it stays unstated. */
+static Tf__TensorShapeProto *restate(Type type, const Tf__ListValue *stated, int index, Arena *arena)
+{
+    const Tf__TensorShapeProto *old = (size_t)index < stated->n_shape ? stated->shape[index] : NULL;
+    for (int axis = 0; axis < type.rank; axis++) {
+        bool was_stated = false;
+        for (size_t i = 0; old && i < old->n_dim; i++)
+            was_stated |= old->dim[i]->size == type.dims[axis];
+        if (!was_stated)
+            type.dims[axis] = DIM_UNKNOWN;
+    }
+    return shape_of_type(&type, arena);
+}
+
 void tf_renew_shapes(AttrMap map, const char *name, Value *const *values, int count, Arena *arena)
 {
     const Tf__ListValue *stated = tf_list(tf_find(*map.entries, *map.count, name));
@@ -311,7 +325,7 @@ void tf_renew_shapes(AttrMap map, const char *name, Value *const *values, int co
     for (int i = 0; i < count; i++) {
         const Type *type = &values[i]->fact.type;
         bool holds = stated->n_shape == (size_t)count && bears_out(type, stated->shape[i]);
-        renewed->list->shape[i] = holds ? stated->shape[i] : shape_of_type(type, arena);
+        renewed->list->shape[i] = holds ? stated->shape[i] : restate(*type, stated, i, arena);
     }
     tf_set(map, name, renewed, arena);
 }
