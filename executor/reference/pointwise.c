@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* Integers are computed as floats if another operand is one, as Pow allows, or if they share the floats' formula. */
+/* Integers are computed as floats if another operand is one, as Pow allows, or if they share the floats'
+ * formula. */
 static Status choose_domain(Call *call, Domain *domain)
 {
     Op op = call->node->op;

@@ -36,17 +36,14 @@ static double parameter_at(const Parameter *parameter, int64_t index)
                         (row / x.size * blocks + along / parameter->block) * x.inner + index % x.inner);
 }
 
-static Status check_dtypes(Call *call, const Tensor *quantized)
+static Status check_dtypes(Call *call, DType quantized)
 {
-    for (int slot = SLOT_X; slot <= SLOT_ZERO; slot++) {
-        const Tensor *operand = call_operand(call, slot);
-        if (operand && dtype_domain(operand->type.dtype) == DOMAIN_NONE)
-            return refuse_dtype(call, operand->type.dtype);
-    }
-    if (dtype_domain(call->out[0]->type.dtype) == DOMAIN_NONE)
-        return refuse_dtype(call, call->out[0]->type.dtype);
-    DType dtype = quantized->type.dtype;
-    return dtype_is_integer(dtype) && dtype_size(dtype) <= 4 ? GOPT_OK : refuse_dtype(call, dtype);
+    const Tensor *tensors[] = {call->in[SLOT_X], call->in[SLOT_SCALE], call->in[SLOT_ZERO], call->out[0]};
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        if (tensors[i] && dtype_domain(tensors[i]->type.dtype) == DOMAIN_NONE)
+            return refuse_dtype(call, tensors[i]->type.dtype);
+    return dtype_is_integer(quantized) && dtype_size(quantized) <= 4 ? GOPT_OK
+                                                                     : refuse_dtype(call, quantized);
 }
 
 static void quantize(Tensor *y, const Tensor *x, DType precision, const Parameter *scale,
@@ -62,7 +59,7 @@ static void quantize(Tensor *y, const Tensor *x, DType precision, const Paramete
 
 Status ref_quantize(Call *call)
 {
-    TRY(check_dtypes(call, call->out[0]));
+    TRY(check_dtypes(call, call->out[0]->type.dtype));
     Parameter scale = find_parameter(call, SLOT_SCALE), zero = find_parameter(call, SLOT_ZERO);
     quantize(call->out[0], call->in[SLOT_X], call->in[SLOT_SCALE]->type.dtype, &scale, &zero);
     return GOPT_OK;
@@ -71,7 +68,7 @@ Status ref_quantize(Call *call)
 Status ref_dequantize(Call *call)
 {
     const Tensor *x = call->in[SLOT_X];
-    TRY(check_dtypes(call, x));
+    TRY(check_dtypes(call, x->type.dtype));
     Parameter scale = find_parameter(call, SLOT_SCALE), zero = find_parameter(call, SLOT_ZERO);
     for (int64_t i = 0, count = tensor_count(x); i < count; i++)
         tensor_set_float(call->out[0], i,

@@ -224,6 +224,8 @@ static Status store_indices(Call *call, int port, int64_t count, const int64_t *
 
 Status ref_unique(Call *call)
 {
+    if (!call_result(call, 0))
+        return GOPT_OK;
     Domain domain;
     TRY(ordered_domain(call, &domain));
     const Tensor *x = call->in[0];

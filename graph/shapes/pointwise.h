@@ -21,7 +21,8 @@ Dim element_as(DType dtype, Dim element);
 Dim element_broadcast(const Fact *fact, const Type *whole, int64_t index);
 int64_t index_before_broadcast(const Type *part, const Type *whole, int64_t index);
 
-/* An operand's type as it broadcasts to a result of `rank`: Select lines its condition up with the first axes. */
+/* An operand's type as it broadcasts to a result of `rank`: Select lines its condition up with the first
+ * axes. */
 Type broadcast_form(const Node *node, const Type *operand, int rank);
 
 /* Says what is known of the elements of a pointwise op's result, once that has its type. */

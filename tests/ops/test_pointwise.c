@@ -121,7 +121,9 @@ TEST(activations_do_not_overflow)
 
 TEST(a_zero_gradient_stays_zero_at_a_pole)
 {
-    assert_computes("a = SqrtGrad(0.0, 0.0); b = RsqrtGrad(f32[]{inf}, 0.0); c = ReciprocalGrad(f32[]{inf}, 0.0); return a, b, c", "f32[]{0}; f32[]{0}; f32[]{0}");
+    assert_computes("a = SqrtGrad(0.0, 0.0); b = RsqrtGrad(f32[]{inf}, 0.0); c = ReciprocalGrad(f32[]{inf}, "
+                    "0.0); return a, b, c",
+                    "f32[]{0}; f32[]{0}; f32[]{0}");
 }
 
 TEST(rounding_follows_the_type)
@@ -222,4 +224,14 @@ TEST(types_without_arithmetic_are_refused)
     assert_refuses("y = Add(1, 1.0)", GOPT_INVALID, "i64 and f32 do not mix");
 }
 
-RUN_TESTS(cmocka_unit_test(float_formulas_agree_with_the_frameworks), cmocka_unit_test(incomplete_beta_agrees_with_tensorflow), cmocka_unit_test(nan_is_passed_on), cmocka_unit_test(special_values_are_told_apart), cmocka_unit_test(activations_do_not_overflow), cmocka_unit_test(a_zero_gradient_stays_zero_at_a_pole), cmocka_unit_test(rounding_follows_the_type), cmocka_unit_test(integers_are_exact_and_wrap), cmocka_unit_test(unsigned_integers_use_their_top_bit), cmocka_unit_test(integer_division_rounds_as_each_op_says), cmocka_unit_test(pow_has_the_type_of_its_base), cmocka_unit_test(wide_shifts_are_defined), cmocka_unit_test(logic_and_comparisons), cmocka_unit_test(operands_broadcast), cmocka_unit_test(some_ops_take_any_number_of_operands), cmocka_unit_test(types_without_arithmetic_are_refused))
+RUN_TESTS(cmocka_unit_test(float_formulas_agree_with_the_frameworks),
+          cmocka_unit_test(incomplete_beta_agrees_with_tensorflow), cmocka_unit_test(nan_is_passed_on),
+          cmocka_unit_test(special_values_are_told_apart), cmocka_unit_test(activations_do_not_overflow),
+          cmocka_unit_test(a_zero_gradient_stays_zero_at_a_pole), cmocka_unit_test(rounding_follows_the_type),
+          cmocka_unit_test(integers_are_exact_and_wrap),
+          cmocka_unit_test(unsigned_integers_use_their_top_bit),
+          cmocka_unit_test(integer_division_rounds_as_each_op_says),
+          cmocka_unit_test(pow_has_the_type_of_its_base), cmocka_unit_test(wide_shifts_are_defined),
+          cmocka_unit_test(logic_and_comparisons), cmocka_unit_test(operands_broadcast),
+          cmocka_unit_test(some_ops_take_any_number_of_operands),
+          cmocka_unit_test(types_without_arithmetic_are_refused))

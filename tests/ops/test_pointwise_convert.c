@@ -89,4 +89,10 @@ TEST(dynamic_quantization_spans_the_data_and_zero)
     assert_computes("y, s, z = DynamicQuantize(f32[2]{0})", "u8[2]{0, 0}; f32[]{1}; u8[]{0}");
 }
 
-RUN_TESTS(cmocka_unit_test(cast_truncates_wraps_and_tests_for_zero), cmocka_unit_test(cast_keeps_all_64_bits), cmocka_unit_test(complex_numbers_have_parts), cmocka_unit_test(likes_fill), cmocka_unit_test(a_vector_condition_picks_columns_in_where_and_rows_in_select), cmocka_unit_test(selection_refuses_what_does_not_fit), cmocka_unit_test(quantize_rounds_to_even_and_saturates), cmocka_unit_test(scales_go_by_axis_or_by_block), cmocka_unit_test(dynamic_quantization_spans_the_data_and_zero))
+RUN_TESTS(cmocka_unit_test(cast_truncates_wraps_and_tests_for_zero), cmocka_unit_test(cast_keeps_all_64_bits),
+          cmocka_unit_test(complex_numbers_have_parts), cmocka_unit_test(likes_fill),
+          cmocka_unit_test(a_vector_condition_picks_columns_in_where_and_rows_in_select),
+          cmocka_unit_test(selection_refuses_what_does_not_fit),
+          cmocka_unit_test(quantize_rounds_to_even_and_saturates),
+          cmocka_unit_test(scales_go_by_axis_or_by_block),
+          cmocka_unit_test(dynamic_quantization_spans_the_data_and_zero))

@@ -45,7 +45,8 @@ TEST(one_side_may_decide_logic)
 
 TEST(select_carries_sizes_by_rows)
 {
-    assert_makes_of_shape("m = Mul(s, i64[2,1]{1}); y = Select(bool[2]{false, true}, m, i64[2,3]{0})", "i64[2,3]{0, 0, 0, N, M, 6}");
+    assert_makes_of_shape("m = Mul(s, i64[2,1]{1}); y = Select(bool[2]{false, true}, m, i64[2,3]{0})",
+                          "i64[2,3]{0, 0, 0, N, M, 6}");
 }
 
 TEST(what_might_wrap_is_unknown)
@@ -63,4 +64,7 @@ TEST(reductions_carry_sizes)
     assert_makes_of_shape("m = Mul(s, i64[2,3]{0, 1, 0, 0, 0, 2}); y = ReduceSum(m, 1)", "i64[2]{M, 12}");
 }
 
-RUN_TESTS(cmocka_unit_test(symbols_survive_broadcasting), cmocka_unit_test(arithmetic_carries_sizes), cmocka_unit_test(a_size_is_never_negative), cmocka_unit_test(one_side_may_decide_logic), cmocka_unit_test(select_carries_sizes_by_rows), cmocka_unit_test(what_might_wrap_is_unknown), cmocka_unit_test(reductions_carry_sizes))
+RUN_TESTS(cmocka_unit_test(symbols_survive_broadcasting), cmocka_unit_test(arithmetic_carries_sizes),
+          cmocka_unit_test(a_size_is_never_negative), cmocka_unit_test(one_side_may_decide_logic),
+          cmocka_unit_test(select_carries_sizes_by_rows), cmocka_unit_test(what_might_wrap_is_unknown),
+          cmocka_unit_test(reductions_carry_sizes))

@@ -146,4 +146,12 @@ TEST(bad_operands_are_refused)
     assert_refuses("y = Dropout(1.0, 1.0, true)", GOPT_INVALID, "the ratio is 1");
 }
 
-RUN_TESTS(cmocka_unit_test(uniform_numbers_match_bit_for_bit), cmocka_unit_test(normal_numbers_match_bit_for_bit), cmocka_unit_test(stateless_forms_depend_on_their_key_alone), cmocka_unit_test(attributes_move_and_shape_the_draws), cmocka_unit_test(multinomial_matches_tensorflow), cmocka_unit_test(multinomial_never_draws_a_class_at_the_lowest_float), cmocka_unit_test(an_unseeded_stream_goes_by_the_label), cmocka_unit_test(nameless_twins_differ), cmocka_unit_test(bernoulli_follows_its_probabilities), cmocka_unit_test(dropout_draws_only_in_training), cmocka_unit_test(bad_operands_are_refused))
+RUN_TESTS(cmocka_unit_test(uniform_numbers_match_bit_for_bit),
+          cmocka_unit_test(normal_numbers_match_bit_for_bit),
+          cmocka_unit_test(stateless_forms_depend_on_their_key_alone),
+          cmocka_unit_test(attributes_move_and_shape_the_draws),
+          cmocka_unit_test(multinomial_matches_tensorflow),
+          cmocka_unit_test(multinomial_never_draws_a_class_at_the_lowest_float),
+          cmocka_unit_test(an_unseeded_stream_goes_by_the_label), cmocka_unit_test(nameless_twins_differ),
+          cmocka_unit_test(bernoulli_follows_its_probabilities),
+          cmocka_unit_test(dropout_draws_only_in_training), cmocka_unit_test(bad_operands_are_refused))

@@ -107,4 +107,9 @@ TEST(unique_groups_elements_or_slices)
     assert_computes("y, f = Unique(f32[0]{})", "f32[0]{}; i64[0]{}");
 }
 
-RUN_TESTS(cmocka_unit_test(each_reduction_has_its_total), cmocka_unit_test(axes_may_be_absent_empty_negative_or_repeated), cmocka_unit_test(reducing_nothing_gives_the_identity), cmocka_unit_test(totals_keep_their_range), cmocka_unit_test(shapes_follow_what_is_known_of_the_axes), cmocka_unit_test(running_totals), cmocka_unit_test(arg_extremes_settle_ties), cmocka_unit_test(top_k_is_sorted_and_stable), cmocka_unit_test(unique_groups_elements_or_slices))
+RUN_TESTS(cmocka_unit_test(each_reduction_has_its_total),
+          cmocka_unit_test(axes_may_be_absent_empty_negative_or_repeated),
+          cmocka_unit_test(reducing_nothing_gives_the_identity), cmocka_unit_test(totals_keep_their_range),
+          cmocka_unit_test(shapes_follow_what_is_known_of_the_axes), cmocka_unit_test(running_totals),
+          cmocka_unit_test(arg_extremes_settle_ties), cmocka_unit_test(top_k_is_sorted_and_stable),
+          cmocka_unit_test(unique_groups_elements_or_slices))
