@@ -15,6 +15,8 @@ add_schemas(formats)
 add_floor(executor GLOB executor/*.c EXCEPT executor/cpu/ USES floor_formats)
 add_floor(rewriters GLOB rewriters/*.c USES floor_executor)
 add_floor(cpu FOLDER executor GLOB executor/cpu/*.c USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C)
+# Without this, a loop that chooses between two floats does not vectorize.
+target_compile_options(floor_cpu PRIVATE -fno-trapping-math)
 add_floor(profiler GLOB profiler/*.c USES floor_rewriters floor_cpu PkgConfig::JANSSON)
 add_schemas(profiler)
 add_floor(verifier GLOB verifier/*.c USES floor_profiler)

@@ -15,7 +15,7 @@ struct NodeCost {
     double seconds, flops;
     Type *results; /* the largest that each result has been; unranked if it was always dead */
 
-    NodeCost *graph;   /* the costs of its graph's nodes, by node id; `node` is NULL for those that never ran */
+    NodeCost *graph; /* the costs of its graph's nodes, by node id; `node` is NULL for those that never ran */
     NodeCost **bodies; /* likewise for each body; NULL if it never ran */
 };
 
@@ -35,7 +35,8 @@ enum { MAX_EVENTS = 200000 };
 
 double profile_seconds(void); /* on a clock that never goes back */
 
-/* One run of the session. The first run of a session also prepares its kernels, so the caller runs it before. */
+/* One run of the session. The first run of a session also prepares its kernels, so the caller runs it before.
+ */
 Status profile_run(Profile **out, Arena *arena, Session *session, const Model *model, const Feed *feeds,
                    int feed_count, Error *err);
 

@@ -31,7 +31,8 @@ Status ref_dim_map(Call *call)
     for (int64_t i = 0; i < tensor_count(call->in[0]); i++) {
         int64_t axis = tensor_int(call->in[0], i);
         if (axis < -perm.rank || axis >= perm.rank)
-            return FAIL(call->err, GOPT_INVALID, "axis %lld is out of range for rank %d", (long long)axis, perm.rank);
+            return FAIL(call->err, GOPT_INVALID, "axis %lld is out of range for rank %d", (long long)axis,
+                        perm.rank);
         tensor_set_int(call->out[0], i, places.axis[axis < 0 ? axis + perm.rank : axis]);
     }
     return GOPT_OK;

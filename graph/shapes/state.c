@@ -64,7 +64,8 @@ static Type type_behind_handle(const Value *handle)
     const Node *node = handle->producer;
     DType dtype = dtype_of_attribute(node, attr_find(node, "like") ? "like" : "initial");
     Ints sizes = attr_ints(node, "shape");
-    Type type = type_ranked(dtype, attr_find(node, "shape") && sizes.count <= MAX_RANK ? sizes.count : RANK_UNKNOWN);
+    Type type =
+        type_ranked(dtype, attr_find(node, "shape") && sizes.count <= MAX_RANK ? sizes.count : RANK_UNKNOWN);
     for (int axis = 0; axis < type.rank; axis++)
         type.dims[axis] = sizes.at[axis] < 0 ? DIM_UNKNOWN : sizes.at[axis];
     return type;
