@@ -210,6 +210,8 @@ static bool sniff_binary(FileKind *kind, Bytes file)
     bool has_text = first.type == WIRE_SIZED && first.number <= 8 && !starts_a_message(first.payload);
     if (has_version && first.value == 1 && starts_a_message(second.payload))
         *kind = FILE_SAVED_MODEL;
+    else if (first.number == 2 && is_node_def(wire_find(wire_find(second.payload, 2).payload, 1).payload))
+        *kind = FILE_SAVED_MODEL; /* without its version */
     else if (has_version && first.value < 100)
         *kind = FILE_ONNX;
     else if (first.number > 1 && starts_a_message(wire_find(file, 7).payload) &&
@@ -239,8 +241,6 @@ static const char *advice_for_binary(Bytes file)
 
 static const char *advice_for_name(const char *path)
 {
-    if (strstr(path_leaf(path), ".data-0"))
-        return CHECKPOINT;
     if (path_ends_with(path, ".data") || path_ends_with(path, ".onnx_data"))
         return "the weights of a model; give the .onnx file beside it";
     if (strcmp(path_leaf(path), "keras_metadata.pb") == 0 || strcmp(path_leaf(path), "fingerprint.pb") == 0)
@@ -259,7 +259,9 @@ Status file_sniff(FileType *out, Bytes file, const char *path, Error *err)
         return FAIL(err, GOPT_INVALID, "the file is empty");
     if (file_pointer_advice(file))
         return FAIL(err, GOPT_INVALID, "%s", file_pointer_advice(file));
-    const char *advice = advice_for(file, safetensors_marks);
+    /* A shard is raw numbers, which may start like anything. */
+    const char *advice =
+        strstr(path_leaf(path), ".data-0") ? CHECKPOINT : advice_for(file, safetensors_marks);
     out->is_text = is_text(file);
     if (out->is_text) {
         Bytes text = past_comments(file);
