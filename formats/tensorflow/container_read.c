@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-
 static const ProtobufCMessageDescriptor *const descriptors[] = {
     [FILE_GRAPH_DEF] = &tf__graph_def__descriptor,
     [FILE_META_GRAPH] = &tf__meta_graph_def__descriptor,

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-
 #define FINGERPRINT_FILE "fingerprint.pb"
 
 typedef enum { FOREIGN_PART, GRAPH_PART, KEPT_PART } Part;

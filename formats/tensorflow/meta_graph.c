@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 #define DEFAULT_SIGNATURE "serving_default"
 
 enum { MAX_NAME = 4096 };
@@ -249,7 +248,8 @@ static const bool *needed_nodes(const Graph *graph, Arena *arena)
     PUSH(arena, pending, graph->sink);
     while (pending.count) {
         const Node *node = pending.at[--pending.count];
-        for (int i = 0; i < node->operands.count + node->controls.count; i++) {
+        int controls = node == graph->sink ? 0 : node->controls.count;
+        for (int i = 0; i < node->operands.count + controls; i++) {
             const Value *value = i < node->operands.count
                                      ? node_operand(node, i)
                                      : node->controls.at[i - node->operands.count]->value;

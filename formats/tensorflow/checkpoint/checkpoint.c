@@ -8,9 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak dtype_from_tensorflow
-#pragma weak type_from_shape
-
 enum { WHOLE_AXIS = -1 };
 
 /* A part of a tensor. */

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak dtype_from_tensorflow
-#pragma weak type_from_shape
-
 enum { MAX_HOPS = 4 * MAX_NESTING };
 
 /* The main graph, or a function as one node calls it. */
