@@ -1,5 +1,6 @@
 /* The ops that put elements in order: ArgMax, ArgMin, TopK and Unique. */
 #include "executor/reference/lanes.h"
+#include "graph/shapes/reduction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -216,12 +217,13 @@ static Status store_indices(Call *call, int port, int64_t count, const int64_t *
 {
     if (port >= call->node->results.count)
         return GOPT_OK;
-    if (port != 2) /* the only size that does not depend on the data */
+    if (port != inverse_port(call->node))
         TRY(call_allocate(call, port, TYPE_OF(attr_dtype(call->node, "to"), count)));
     store_ints(call->out[port], values);
     return GOPT_OK;
 }
 
+/* Unique and Distinct. */
 Status ref_unique(Call *call)
 {
     if (!call_result(call, 0))
@@ -229,12 +231,13 @@ Status ref_unique(Call *call)
     Domain domain;
     TRY(ordered_domain(call, &domain));
     const Tensor *x = call->in[0];
-    bool has_axis = call_operand(call, 1);
+    bool has_axis = call_operand(call, 1) && tensor_count(call->in[1]) > 0;
     Type type = has_axis ? x->type : TYPE_OF(x->type.dtype, tensor_count(x));
     int axis = has_axis ? call_axis(call, 1, type.rank) : 0;
     Fold fold = fold_axes(&type, axis, axis + 1);
     Slices slices = read_slices(call, domain, fold);
-    Groups groups = group_slices(call->scratch, &slices, attr_int(call->node, "sorted"));
+    bool is_unique = call->node->op == OP_UNIQUE;
+    Groups groups = group_slices(call->scratch, &slices, is_unique && attr_int(call->node, "sorted"));
 
     type.dims[axis] = groups.count;
     TRY(call_allocate(call, 0, type));
@@ -242,7 +245,9 @@ Status ref_unique(Call *call)
         for (int64_t group = 0; group < groups.count; group++)
             copy_elements(call->out[0], (outer * groups.count + group) * fold.inner, x,
                           (outer * fold.size + groups.firsts[group]) * fold.inner, fold.inner);
-    TRY(store_indices(call, 1, groups.count, groups.firsts));
-    TRY(store_indices(call, 2, slices.count, groups.of_slice));
-    return store_indices(call, 3, groups.count, groups.sizes);
+    int inverse = inverse_port(call->node);
+    if (is_unique)
+        TRY(store_indices(call, 1, groups.count, groups.firsts));
+    TRY(store_indices(call, inverse, slices.count, groups.of_slice));
+    return store_indices(call, inverse + 1, groups.count, groups.sizes);
 }

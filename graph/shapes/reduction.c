@@ -163,7 +163,7 @@ Status shape_unique(Inference *inference)
     const Type *x = operand_type(inference, 0);
     Type values = type_ranked(x->dtype, 1);
     Dim items = DIM_UNKNOWN;
-    if (operand_fact(inference, 1)) {
+    if (operand_fact(inference, 1) && type_count(operand_type(inference, 1)) != 0) {
         int axis;
         TRY(operand_axis(inference, 1, x->rank, &axis));
         values = axis < 0 ? type_ranked(x->dtype, x->rank) : *x;
@@ -177,8 +177,8 @@ Status shape_unique(Inference *inference)
     DType index;
     TRY(index_dtype(inference, &index));
     set_result(inference, 0, values);
-    set_result(inference, 1, type_ranked(index, 1));
-    set_result(inference, 2, TYPE_OF(index, items));
-    set_result(inference, 3, type_ranked(index, 1));
+    for (int port = 1; port < inference->node->results.count; port++)
+        set_result(inference, port,
+                   TYPE_OF(index, port == inverse_port(inference->node) ? items : DIM_UNKNOWN));
     return GOPT_OK;
 }

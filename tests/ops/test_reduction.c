@@ -103,6 +103,8 @@ TEST(unique_groups_elements_or_slices)
                     "f32[4]{2, 1, -3, 4}; i64[4]{0, 1, 3, 4}; i64[6]{0, 1, 1, 2, 3, 2}; i64[4]{1, 2, 2, 1}");
     assert_computes("y, f, i, c = Unique(i32[2,3]{1, 1, 1, 5, 4, 5}, 1) sorted=1 to=i32",
                     "i32[2,2]{1, 1, 4, 5}; i32[2]{1, 0}; i32[3]{1, 0, 1}; i32[2]{1, 2}");
+    assert_computes("y, i, c = Distinct([5,3,5], i64[0]{}) to=i32",
+                    "i64[2]{5, 3}; i32[3]{0, 1, 0}; i32[2]{2, 1}");
     assert_computes("y = Unique(f32[4]{nan, 0, nan, -0.0})", "f32[3]{nan, 0, nan}");
     assert_computes("y, f = Unique(f32[0]{})", "f32[0]{}; i64[0]{}");
 }
