@@ -12,9 +12,10 @@ include(cmake/Floors.cmake)
 add_floor(graph GLOB graph/*.c USES m)
 add_floor(formats GLOB formats/*.c USES floor_graph PkgConfig::PROTOBUF_C)
 add_schemas(formats)
-add_floor(executor GLOB executor/*.c EXCEPT executor/cpu/ USES floor_formats)
+add_floor(executor GLOB executor/*.c EXCEPT "executor/(cpu|backends)/" USES floor_formats)
 add_floor(rewriters GLOB rewriters/*.c USES floor_executor)
-add_floor(cpu FOLDER executor GLOB executor/cpu/*.c USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C)
+add_floor(cpu FOLDER executor GLOB executor/cpu/*.c executor/backends/*.c
+          USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C)
 # Without this, a loop that chooses between two floats does not vectorize.
 target_compile_options(floor_cpu PRIVATE -fno-trapping-math)
 add_floor(profiler GLOB profiler/*.c USES floor_rewriters floor_cpu PkgConfig::JANSSON)

@@ -1,7 +1,7 @@
 # A floor is a folder that may use only the floors under it. Each gets an include directory that holds a link to
 # its own folder and nothing else, so a header from higher up is simply not found.
 function(add_floor name)
-  cmake_parse_arguments(FLOOR "" "FOLDER;GLOB;EXCEPT" "USES" ${ARGN})
+  cmake_parse_arguments(FLOOR "" "FOLDER;EXCEPT" "GLOB;USES" ${ARGN})
   if(NOT FLOOR_FOLDER)
     set(FLOOR_FOLDER ${name})
   endif()

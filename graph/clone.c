@@ -7,6 +7,7 @@ static void copy_node(Node *copy, const Node *node)
     copy->captures = node->captures;
     copy->record = node->record;
     copy->pinned = node->pinned;
+    copy->reordered = node->reordered;
     EACH (attr, node->attrs)
         PUSH(model->arena, copy->attrs, *attr);
     EACH (body, node->bodies)
@@ -69,25 +70,21 @@ Graph *graph_clone(Model *into, const Graph *graph)
 
 typedef struct {
     Model *copy;
-    Model *source;
+    const Model *source;
 } Cloning;
-
-static void release_source(void *source)
-{
-    model_release(source);
-}
 
 static Status clone_into(void *context)
 {
-    Model *copy = ((Cloning *)context)->copy, *source = ((Cloning *)context)->source;
-    atomic_fetch_add(&source->references, 1);
-    arena_defer(copy->arena, release_source, source);
+    Model *copy = ((Cloning *)context)->copy;
+    const Model *source = model_retain(((Cloning *)context)->source, copy->arena);
 
     copy->opset = source->opset;
     copy->path = source->path;
     copy->record = source->record;
     EACH (alias, source->aliases)
         PUSH(copy->arena, copy->aliases, *alias);
+    EACH (change, source->changes)
+        PUSH(copy->arena, copy->changes, *change);
     symbols_copy(&copy->symbols, &source->symbols);
     copy->main = graph_clone(copy, source->main);
     return GOPT_OK;
@@ -96,7 +93,7 @@ static Status clone_into(void *context)
 Status model_clone(Model **out, const Model *model, Error *err)
 {
     *out = NULL;
-    Cloning cloning = {model_new(model->format), (Model *)model};
+    Cloning cloning = {model_new(model->format), model};
     if (!cloning.copy)
         return FAIL(err, GOPT_NO_MEMORY, "out of memory");
     Status status = arena_try(cloning.copy->arena, clone_into, &cloning, err);

@@ -4,6 +4,7 @@
 
 #include "graph/attr.h"
 #include "graph/op.h"
+#include "graph/perm.h"
 
 #include <stdatomic.h>
 
@@ -61,6 +62,7 @@ struct Node {
 
     const void *record; /* the format's record that it came from, or NULL; never changed */
     bool edited;        /* the record no longer tells its op, attributes or attribute-born operands */
+    bool reordered;     /* a pass changed the order of the axes that it works on */
     bool pinned;        /* something outside the graph knows it by name: it stays, and so do its results */
 
     Graph *graph; /* NULL once removed */
@@ -94,11 +96,19 @@ typedef struct {
     const char *alias, *name;
 } Alias;
 
+/* An input or output that the passes transposed, on request, from what it was in the model they started from. */
+typedef struct {
+    bool is_input;
+    int index;
+    Perm perm;
+} InterfaceChange;
+
 struct gopt_model {
     Arena *arena;
     Graph *main;
     Symbols symbols;
     LIST(Alias) aliases;
+    LIST(InterfaceChange) changes;
     Format format;
     int opset;          /* of ONNX's default domain */
     const char *path;   /* that it was read from, for messages; or "" */
@@ -109,6 +119,9 @@ struct gopt_model {
 /* model.c */
 Model *model_new(Format format); /* with an empty main graph; NULL without memory */
 void model_release(Model *model);
+Model *model_retain(const Model *model, Arena *until); /* keeps it alive until that arena goes */
+void model_release_with(Model *model, Arena *arena);   /* hands the caller's reference to the arena */
+const Perm *model_change(const Model *model, bool is_input, int index); /* NULL if there is none */
 Graph *graph_new(Model *model, const char *name);
 /* Makes an Input node and gives its result. `declared` is copied. */
 Value *graph_add_input(Graph *graph, const char *name, Type declared);
@@ -121,6 +134,9 @@ Value *literal_ints(Graph *graph, int count, const int64_t *values); /* an i64 v
 /* Every graph of the model, owners before their bodies. */
 typedef LIST(Graph *) Graphs;
 Graphs model_graphs(const Model *model, Arena *arena);
+
+/* By node id, whether the graph's outputs need the node. */
+bool *graph_needed(const Graph *graph, Arena *arena);
 
 /* node.c. Strings and tensors are borrowed, and must live as long as the model's arena. */
 Node *node_new(Graph *graph, Op op, const char *name, int results); /* goes last */
@@ -161,6 +177,18 @@ static inline Value *node_result(const Node *node, int port)
     return node->results.at[port];
 }
 
+/* What a node waits for: its operands, then its control edges. Some may be NULL. */
+static inline int node_edge_count(const Node *node)
+{
+    return node->operands.count + node->controls.count;
+}
+
+static inline Value *node_edge(const Node *node, int edge)
+{
+    int control = edge - node->operands.count;
+    return (control < 0 ? node->operands.at[edge] : node->controls.at[control])->value;
+}
+
 static inline bool value_is(const Value *value, Op op)
 {
     return value && value->producer && value->producer->op == op;
@@ -181,6 +209,7 @@ Graph *graph_clone(Model *into, const Graph *graph);
 Value *model_find(const Model *model, const char *name);
 const char *value_name(const Value *value, Arena *arena);
 const char *input_name(const Node *input);
+const char *resolve_alias(const Model *model, const char *name);
 
 /* settle.c. Follows any reading or editing: gives the outputs their names back, orders and numbers the nodes and
  * infers every fact. Fails on a cycle or on operands that cannot fit. */

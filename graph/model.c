@@ -27,6 +27,32 @@ void model_release(Model *model)
         arena_free(model->arena);
 }
 
+static void release_deferred(void *model)
+{
+    model_release(model);
+}
+
+void model_release_with(Model *model, Arena *arena)
+{
+    arena_defer(arena, release_deferred, model);
+}
+
+Model *model_retain(const Model *model, Arena *until)
+{
+    Model *shared = (Model *)model;
+    atomic_fetch_add(&shared->references, 1);
+    model_release_with(shared, until);
+    return shared;
+}
+
+const Perm *model_change(const Model *model, bool is_input, int index)
+{
+    EACH (change, model->changes)
+        if (change->is_input == is_input && change->index == index)
+            return &change->perm;
+    return NULL;
+}
+
 Graph *graph_new(Model *model, const char *name)
 {
     Graph *graph = NEW(model->arena, Graph);
@@ -88,4 +114,23 @@ Graphs model_graphs(const Model *model, Arena *arena)
             EACH (body, node->bodies)
                 PUSH(arena, graphs, *body);
     return graphs;
+}
+
+bool *graph_needed(const Graph *graph, Arena *arena)
+{
+    bool *needed = NEW_ARRAY(arena, bool, graph->node_limit);
+    LIST(const Node *) pending = {0};
+    needed[graph->sink->id] = true;
+    PUSH(arena, pending, graph->sink);
+    while (pending.count > 0) {
+        const Node *node = pending.at[--pending.count];
+        for (int edge = 0; edge < node_edge_count(node); edge++) {
+            const Value *value = node_edge(node, edge);
+            if (value && value->producer && !needed[value->producer->id]) {
+                needed[value->producer->id] = true;
+                PUSH(arena, pending, value->producer);
+            }
+        }
+    }
+    return needed;
 }

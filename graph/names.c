@@ -13,7 +13,7 @@ static size_t split_port(const char *name, int *port)
     return numbered ? (size_t)(colon - name) : strlen(name);
 }
 
-static const char *resolve_alias(const Model *model, const char *name)
+const char *resolve_alias(const Model *model, const char *name)
 {
     EACH (alias, model->aliases)
         if (strcmp(alias->alias, name) == 0)
@@ -112,6 +112,7 @@ static void restore_value_names(Graph *graph, Arena *scratch)
         const char *name = graph->output_names.at[i];
         Value *value = table_get(&restored, name) ? table_get(&restored, name) : node_operand(graph->sink, i);
         bool spoken_for = !value->producer || value_is(value, OP_INPUT) || value_is(value, OP_CONST) ||
+                          op_is(value->producer->op, RANDOM) || /* its stream goes by its name */
                           value->producer->pinned || (value->name && table_get(&outputs, value->name));
         if (spoken_for && !bears_name(graph->model, value, name)) {
             Node *copy = node_new(graph, OP_IDENTITY, table_claim(&taken, arena, name), 1);

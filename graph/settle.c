@@ -11,8 +11,7 @@ typedef struct {
 /* NULL for an edge that says nothing about order. */
 static Node *must_precede(const Node *node, int edge)
 {
-    int operands = node->operands.count;
-    const Value *value = edge < operands ? node_operand(node, edge) : node->controls.at[edge - operands]->value;
+    const Value *value = node_edge(node, edge);
     return !value || (node->op == OP_MERGE && value_is(value, OP_NEXT_ITERATION)) ? NULL : value->producer;
 }
 
@@ -48,7 +47,7 @@ static Status sort_nodes(Graph *graph, Arena *scratch, Error *err)
         PUSH(scratch, stack, (Visit){root, 0});
         while (stack.count > 0) {
             Visit *top = &stack.at[stack.count - 1];
-            if (top->edge == top->node->operands.count + top->node->controls.count) {
+            if (top->edge == node_edge_count(top->node)) {
                 marks[top->node->id] = PLACED;
                 node_move_after(top->node, placed);
                 placed = top->node;

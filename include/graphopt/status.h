@@ -2,6 +2,12 @@
 #ifndef GRAPHOPT_STATUS_H
 #define GRAPHOPT_STATUS_H
 
+#ifdef __cplusplus
+#define GOPT_API extern "C"
+#else
+#define GOPT_API extern
+#endif
+
 typedef enum gopt_status {
     GOPT_OK = 0,
     GOPT_MISMATCH = 1,    /* two graphs gave different results */

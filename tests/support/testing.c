@@ -40,15 +40,10 @@ const char *scratch_path(const char *name)
     return arena_printf(test_arena(), "%s/%s", scratch_folder, name);
 }
 
-static void release_model(void *model)
-{
-    model_release(model);
-}
-
 Model *keep_model(Model *model)
 {
     assert_non_null(model);
-    arena_defer(test_arena(), release_model, model);
+    model_release_with(model, test_arena());
     return model;
 }
 

@@ -1,0 +1,65 @@
+/* The graphopt command. It uses the public header and nothing else of the project. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "graphopt/graphopt.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#define TRY(expression)                                                                                      \
+    do {                                                                                                     \
+        gopt_status try_status = (expression);                                                               \
+        if (try_status != GOPT_OK)                                                                           \
+            return try_status;                                                                               \
+    } while (0)
+
+typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2 } Command;
+
+typedef struct {
+    const char **at;
+    size_t count;
+} Names;
+
+typedef struct {
+    Command command;
+    const char *model, *output, *out_dir, *trace, *cost_graph;
+    bool help, version, json, no_verify, explain;
+    Names fetches, input_names;
+    gopt_inputs *inputs; /* NULL if none is given */
+    gopt_layout_request *requests;
+    gopt_optimize_options optimize;
+    gopt_run_options run;
+} Arguments;
+
+/* arguments.c. It cuts NAME=VALUE words in place. */
+gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_error *err);
+void free_arguments(Arguments *arguments);
+void print_help(Command command);
+
+/* What a command has made so far; NULL where it has not. */
+typedef struct {
+    const Arguments *arguments;
+    gopt_model *model;
+    gopt_summary *before, *after;
+    gopt_optimization *optimization;
+    gopt_verification *verification;
+    gopt_profile *original_profile, *optimized_profile;
+    gopt_results *results;
+} Job;
+
+/* commands.c */
+gopt_status run_job(Job *job, gopt_error *err);
+void free_job(Job *job);
+
+/* text_report.c and json_report.c */
+void print_text_report(const Job *job);
+gopt_status print_json_report(const Job *job, gopt_error *err);
+void print_json_error(int status, const gopt_error *err);
+
+/* terminal.c */
+gopt_status usage_error(gopt_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void show_progress(void *context, const char *activity); /* on a terminal only; NULL clears it */
+void print_name(const char *name);                       /* with control characters made harmless */
+
+#endif

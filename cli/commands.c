@@ -1,0 +1,112 @@
+/* What each command does, step by step. */
+#include "cli.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (!a || !b)
+        return false;
+    if (stat(a, &first) != 0 || stat(b, &second) != 0)
+        return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static gopt_status check_report_path(const Arguments *arguments, const char *path, gopt_error *err)
+{
+    if (is_same_file(path, arguments->model) || is_same_file(path, arguments->output))
+        return usage_error(err, "%s: a trace or cost graph would overwrite the model there", path);
+    return GOPT_OK;
+}
+
+/* Whatever can be refused before the long work is. */
+static gopt_status check_destinations(const Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    TRY(check_report_path(arguments, arguments->trace, err));
+    TRY(check_report_path(arguments, arguments->cost_graph, err));
+    if (arguments->output)
+        TRY(gopt_model_can_save(job->model, arguments->output, err));
+    if (arguments->trace)
+        TRY(gopt_trace_save(NULL, NULL, NULL, arguments->trace, err));
+    return arguments->cost_graph ? gopt_cost_graph_save(NULL, arguments->cost_graph, err) : GOPT_OK;
+}
+
+static gopt_status load(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    show_progress(NULL, "reading the model");
+    TRY(gopt_model_load(&job->model, arguments->model, err));
+    if (arguments->fetches.count == 0)
+        return GOPT_OK;
+    gopt_model *whole = job->model;
+    gopt_status status = gopt_model_fetch(&job->model, whole, arguments->fetches.at, arguments->fetches.count, err);
+    gopt_model_free(whole);
+    return status;
+}
+
+static gopt_status profile(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    if (arguments->trace)
+        TRY(gopt_profile_model(&job->original_profile, job->model, arguments->inputs, &arguments->run, err));
+    if (arguments->trace || arguments->cost_graph)
+        TRY(gopt_profile_model(&job->optimized_profile, job->optimization->model, arguments->inputs, &arguments->run, err));
+    if (arguments->trace)
+        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile, arguments->trace, err));
+    return arguments->cost_graph ? gopt_cost_graph_save(job->optimized_profile, arguments->cost_graph, err) : GOPT_OK;
+}
+
+static gopt_status optimize_command(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    TRY(gopt_summarize(&job->before, job->model, arguments->inputs, err));
+    TRY(gopt_optimize(&job->optimization, job->model, &arguments->optimize, err));
+    const gopt_model *result = job->optimization->model;
+    TRY(gopt_summarize(&job->after, result, arguments->inputs, err));
+    if (!arguments->no_verify)
+        TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, err));
+    TRY(profile(job, err));
+    if (!arguments->output)
+        return GOPT_OK;
+    show_progress(NULL, "writing the model");
+    return gopt_model_save(result, arguments->output, err);
+}
+
+static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    gopt_optimize_options options = arguments->optimize;
+    options.target = target;
+    TRY(gopt_optimize(&job->optimization, job->model, &options, err));
+    TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
+    TRY(profile(job, err));
+    return arguments->out_dir ? gopt_results_save(job->results, arguments->out_dir, err) : GOPT_OK;
+}
+
+gopt_status run_job(Job *job, gopt_error *err)
+{
+    const gopt_target *backend;
+    TRY(gopt_backend_target(&backend, job->arguments->run.backend, err));
+    TRY(load(job, err));
+    TRY(check_destinations(job, err));
+    switch (job->arguments->command) {
+    case OPTIMIZE: return optimize_command(job, err);
+    case RUN: return run_command(job, backend, err);
+    default: return gopt_summarize(&job->before, job->model, job->arguments->inputs, err);
+    }
+}
+
+void free_job(Job *job)
+{
+    gopt_results_free(job->results);
+    gopt_profile_free(job->optimized_profile);
+    gopt_profile_free(job->original_profile);
+    gopt_verification_free(job->verification);
+    gopt_optimization_free(job->optimization);
+    gopt_summary_free(job->after);
+    gopt_summary_free(job->before);
+    gopt_model_free(job->model);
+}

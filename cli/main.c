@@ -1,0 +1,51 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static gopt_status obey(const Arguments *arguments, gopt_error *err)
+{
+    if (arguments->help) {
+        print_help(arguments->command);
+        return GOPT_OK;
+    }
+    if (arguments->version) {
+        printf("graphopt %s\n", gopt_version());
+        return GOPT_OK;
+    }
+    Job job = {arguments};
+    gopt_status status = run_job(&job, err);
+    show_progress(NULL, NULL);
+    if (status == GOPT_OK && arguments->json)
+        status = print_json_report(&job, err);
+    else if (status == GOPT_OK)
+        print_text_report(&job);
+    free_job(&job);
+    return status;
+}
+
+int main(int count, char **words)
+{
+    /* A limit on file sizes then fails a write like a full disk, and the temporary file is removed. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    Arguments arguments;
+    gopt_error err = {""};
+    gopt_status status = parse_arguments(&arguments, count, words, &err);
+    if (status == GOPT_OK)
+        status = obey(&arguments, &err);
+    if (status == GOPT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+        usage_error(&err, "cannot write to standard output: %s", strerror(errno));
+        status = GOPT_INVALID;
+    }
+
+    int exit_status = status == GOPT_NO_MEMORY ? GOPT_INVALID : (int)status;
+    if (status != GOPT_OK && arguments.json)
+        print_json_error(exit_status, &err);
+    if (status != GOPT_OK)
+        (void)fprintf(stderr, "graphopt: %s\n", err.message);
+    free_arguments(&arguments);
+    return exit_status;
+}

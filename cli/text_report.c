@@ -1,0 +1,185 @@
+/* The summary for people. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    char chars[48];
+} Cell;
+
+static Cell count_cell(int64_t count)
+{
+    Cell cell;
+    (void)snprintf(cell.chars, sizeof cell.chars, "%" PRId64, count);
+    return cell;
+}
+
+static Cell bytes_cell(int64_t bytes, bool at_least)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    Cell cell = {"unknown"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 999.95; unit++)
+        size /= 1000;
+    if (bytes > 0 || (bytes == 0 && !at_least))
+        (void)snprintf(cell.chars, sizeof cell.chars, "%s%.*f %s", at_least ? "over " : "", unit > 0, size, units[unit]);
+    return cell;
+}
+
+static Cell moved_cell(const gopt_summary *summary)
+{
+    return bytes_cell(summary->transpose_bytes, summary->unsized_transposes > 0);
+}
+
+static Cell time_cell(const gopt_profile *profile)
+{
+    Cell cell = {"-"};
+    if (profile)
+        (void)snprintf(cell.chars, sizeof cell.chars, "%.2f ms", gopt_profile_seconds(profile) * 1e3);
+    return cell;
+}
+
+static void print_row(const char *label, Cell before, Cell after)
+{
+    printf("  %-20s %14s %14s\n", label, before.chars, after.chars);
+}
+
+static void print_line(const char *start, const char *name, const char *end)
+{
+    printf("%s", start);
+    print_name(name);
+    printf("%s", end);
+}
+
+static void print_heading(const Job *job)
+{
+    const gopt_summary *summary = job->before;
+    const char *format = strcmp(summary->format, "onnx") == 0 ? "ONNX" : strcmp(summary->format, "text") == 0 ? "text form" : "TensorFlow";
+    print_name(job->arguments->model);
+    printf(": %s", format);
+    if (summary->opset)
+        printf(", opset %d", summary->opset);
+    printf(", %s of weights\n", bytes_cell(summary->weight_bytes, false).chars);
+}
+
+static void print_ports(const char *title, const gopt_port *const *ports, size_t count)
+{
+    printf("\n%s\n", title);
+    for (size_t i = 0; i < count; i++) {
+        print_line("  ", ports[i]->name, "  ");
+        print_line("", ports[i]->type, "\n");
+    }
+}
+
+static void print_inspection(const Job *job)
+{
+    const gopt_summary *summary = job->before;
+    print_heading(job);
+    print_ports("Inputs", summary->inputs, summary->input_count);
+    print_ports("Outputs", summary->outputs, summary->output_count);
+    printf("\nNodes: %" PRId64 "\n", summary->nodes);
+    for (size_t i = 0; i < summary->op_count; i++) {
+        printf("  %7" PRId64, summary->ops[i]->count);
+        print_line("  ", summary->ops[i]->op, summary->ops[i]->opaque ? "  (unknown: kept as it is)\n" : "\n");
+    }
+    printf("\nConvolutions: %" PRId64 " NCHW, %" PRId64 " NHWC\n", summary->nchw_convolutions, summary->nhwc_convolutions);
+    printf("Transposes: %" PRId64 " that reorder data (%s)\n", summary->transposes, moved_cell(summary).chars);
+}
+
+static void print_changes(const gopt_optimization *optimization)
+{
+    for (size_t i = 0; i < optimization->change_count; i++) {
+        const gopt_interface_change *change = optimization->changes[i];
+        print_line(change->role == GOPT_ROLE_INPUT ? "Input '" : "Output '", change->name, "' is now transposed by [");
+        for (size_t axis = 0; axis < change->rank; axis++)
+            printf("%s%" PRId64, axis ? "," : "", change->perm[axis]);
+        printf("].\n");
+    }
+}
+
+static void print_reasons(const Job *job)
+{
+    const gopt_optimization *optimization = job->optimization;
+    if (optimization->optimal)
+        printf("The layout is optimal.%s\n", optimization->reason_count && !job->arguments->explain ? " --explain says why transposes remain." : "");
+    for (size_t i = 0; job->arguments->explain && i < optimization->reason_count; i++) {
+        const gopt_transpose_reason *reason = optimization->reasons[i];
+        print_line("Transpose '", reason->node, "'");
+        printf(" (%s) stays\n", bytes_cell(reason->bytes, false).chars);
+        print_line("  after   ", reason->upstream, "\n");
+        print_line("  before  ", reason->downstream, "\n");
+    }
+}
+
+static void print_verdict(const gopt_verification *verification)
+{
+    if (!verification || verification->coverage == GOPT_COVERED_NONE) {
+        printf("NOT verified%s\n", verification ? (verification->note_count ? ":" : ": there is no output to compare.") : ", as asked.");
+    } else {
+        size_t count = verification->tensors_compared;
+        printf("%s: %zu %s the original", verification->coverage == GOPT_COVERED_FULLY ? "Verified" : "Partly verified", count,
+               count == 1 ? "tensor matches" : "tensors match");
+        if (verification->largest_error > 0)
+            printf(" to within %.1e of scale.\n", verification->largest_error);
+        else
+            printf(" exactly.\n");
+    }
+    for (size_t i = 0; verification && i < verification->note_count; i++)
+        print_line("  - ", verification->notes[i], "\n");
+}
+
+static void print_optimization(const Job *job)
+{
+    const gopt_summary *before = job->before, *after = job->after;
+    print_heading(job);
+    putchar('\n');
+    print_row("", (Cell){"before"}, (Cell){"after"});
+    print_row("nodes", count_cell(before->nodes), count_cell(after->nodes));
+    print_row("transposes", count_cell(before->transposes), count_cell(after->transposes));
+    print_row("bytes transposed", moved_cell(before), moved_cell(after));
+    if (before->nchw_convolutions || after->nchw_convolutions)
+        print_row("NCHW convolutions", count_cell(before->nchw_convolutions), count_cell(after->nchw_convolutions));
+    if (before->nhwc_convolutions || after->nhwc_convolutions)
+        print_row("NHWC convolutions", count_cell(before->nhwc_convolutions), count_cell(after->nhwc_convolutions));
+    if (job->optimized_profile)
+        print_row("one run in graphopt", time_cell(job->original_profile), time_cell(job->optimized_profile));
+    putchar('\n');
+    print_changes(job->optimization);
+    print_reasons(job);
+    print_verdict(job->verification);
+    if (job->arguments->output)
+        print_line("Wrote ", job->arguments->output, "\n");
+    else
+        printf("No model was written; -o OUT writes it.\n");
+}
+
+static void print_results(const Job *job)
+{
+    for (size_t i = 0; i < job->results->output_count; i++) {
+        const gopt_output *output = job->results->outputs[i];
+        print_line("", output->name, "  ");
+        printf("%s", output->type);
+        if (output->bytes)
+            printf("  min %.6g  mean %.6g  max %.6g", output->minimum, output->mean, output->maximum);
+        putchar('\n');
+    }
+    if (job->arguments->out_dir)
+        print_line("Wrote the outputs to ", job->arguments->out_dir, "\n");
+}
+
+void print_text_report(const Job *job)
+{
+    const Arguments *arguments = job->arguments;
+    switch (arguments->command) {
+    case OPTIMIZE: print_optimization(job); break;
+    case RUN: print_results(job); break;
+    case INSPECT: print_inspection(job); break;
+    }
+    if (arguments->cost_graph)
+        print_line("Wrote ", arguments->cost_graph, "\n");
+    if (arguments->trace)
+        print_line("Wrote ", arguments->trace, ", for ui.perfetto.dev or chrome://tracing\n");
+}

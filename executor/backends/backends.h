@@ -1,0 +1,20 @@
+/* The back ends of this build, by name. */
+#ifndef EXECUTOR_BACKENDS_BACKENDS_H
+#define EXECUTOR_BACKENDS_BACKENDS_H
+
+#include "executor/session.h"
+#include "graphopt/run.h"
+
+/* A caller's options, checked. */
+typedef struct {
+    gopt_run_options given;
+    SessionOptions session;
+} RunOptions;
+
+Status run_options_read(RunOptions *options, const gopt_run_options *given, Error *err);
+void report_progress(const RunOptions *options, const char *activity);
+
+/* Opens a session that closes when the arena goes. */
+Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options, Error *err);
+
+#endif

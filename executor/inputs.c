@@ -1,0 +1,189 @@
+#include "executor/inputs.h"
+
+#include "formats/npy.h"
+#include "graph/handle.h"
+#include "graph/text.h"
+
+typedef struct {
+    enum { GIVEN_FILE, GIVEN_NUMBER, GIVEN_SHAPE } kind;
+    const char *name, *path;
+    Tensor *tensor;
+    double number;
+    Type shape;
+} Given;
+
+struct gopt_inputs {
+    LIST(Given) all;
+};
+
+Status gopt_inputs_new(gopt_inputs **out, Error *err)
+{
+    return handle_make(out, sizeof **out, NULL, NULL, err);
+}
+
+void gopt_inputs_free(gopt_inputs *inputs)
+{
+    handle_free(inputs);
+}
+
+static Status add_given(void *object, Arena *arena, const void *request, Error *err)
+{
+    gopt_inputs *inputs = object;
+    Given given = *(const Given *)request;
+    given.name = arena_printf(arena, "%s", given.name);
+    if (given.kind == GIVEN_FILE)
+        TRY(npy_read(&given.tensor, arena, given.path, err));
+    PUSH(arena, inputs->all, given);
+    return GOPT_OK;
+}
+
+Status gopt_inputs_add_file(gopt_inputs *inputs, const char *name, const char *path, Error *err)
+{
+    return handle_extend(inputs, add_given, &(Given){GIVEN_FILE, name, path}, err);
+}
+
+Status gopt_inputs_add_number(gopt_inputs *inputs, const char *name, double value, Error *err)
+{
+    return handle_extend(inputs, add_given, &(Given){GIVEN_NUMBER, name, .number = value}, err);
+}
+
+Status gopt_inputs_add_shape(gopt_inputs *inputs, const char *name, const int64_t *sizes, size_t rank, Error *err)
+{
+    if (rank > MAX_RANK)
+        return FAIL(err, GOPT_USAGE, "the shape of '%s' has more than %d axes", name, MAX_RANK);
+    Given given = {GIVEN_SHAPE, name, .shape = type_shaped(DT_UNKNOWN, (int)rank, sizes)};
+    if (type_count(&given.shape) < 0 || type_count(&given.shape) >> 40)
+        return FAIL(err, GOPT_USAGE, "the shape of '%s' has a negative size, or is too large", name);
+    return handle_extend(inputs, add_given, &given, err);
+}
+
+int input_index(const Node *input)
+{
+    int index = 0;
+    while (input->graph->inputs.at[index] != input)
+        index++;
+    return index;
+}
+
+static Status unknown_input(const Model *model, const char *name, Arena *arena, Error *err)
+{
+    enum { MOST_LISTED = 8 };
+    Text names = {.arena = arena};
+    text_append(&names, "", 0);
+    for (int i = 0; i < model->main->inputs.count && i <= MOST_LISTED; i++)
+        text_printf(&names, i < MOST_LISTED ? "%s'%s'" : "%s...", i ? ", " : "", input_name(model->main->inputs.at[i]));
+    return FAIL(err, GOPT_USAGE, "%s: there is no input '%s'; the model has %s", model->path, name,
+                names.length ? names.chars : "none");
+}
+
+static Status fill_with_number(Tensor **out, const Given *given, Type type, Arena *arena, Error *err)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = dim_is_number(type.dims[axis]) ? type.dims[axis] : 1;
+    *out = tensor_new(arena, type_both(&type, &(Type){DT_F32, 0}));
+    for (int64_t i = 0, count = tensor_count(*out); i < count; i++)
+        tensor_set_float(*out, i, given->number);
+    if (tensor_count(*out) > 0 && !dtype_is_float((*out)->type.dtype) && tensor_float(*out, 0) != given->number)
+        return FAIL(err, GOPT_USAGE, "input '%s' is %s, which cannot hold %g", given->name, dtype_name(type.dtype), given->number);
+    return GOPT_OK;
+}
+
+static Status bind_given(Feed *feed, const Given *given, const Model *model, Arena *arena, Error *err)
+{
+    const Value *value = model_find(model, given->name);
+    if (!value_is(value, OP_INPUT))
+        return unknown_input(model, given->name, arena, err);
+    int index = input_index(value->producer);
+    const Perm *change = model_change(model, true, index);
+    Type wanted = change ? type_permuted(&value->fact.type, perm_inverse(*change)) : value->fact.type;
+
+    Tensor *tensor = given->tensor;
+    if (given->kind == GIVEN_NUMBER)
+        TRY(fill_with_number(&tensor, given, wanted, arena, err));
+    Type type = tensor ? tensor->type : given->shape;
+    if (!tensor)
+        type.dtype = wanted.dtype == DT_UNKNOWN ? DT_F32 : wanted.dtype;
+    if (wanted.dtype == DT_BF16 && type.dtype == DT_F32) { /* a .npy file cannot say bf16 */
+        type.dtype = DT_BF16;
+        tensor = tensor_new(arena, type);
+        for (int64_t i = 0, count = tensor_count(tensor); i < count; i++)
+            tensor_set_float(tensor, i, tensor_float(given->tensor, i));
+    }
+    if (!types_compatible(&type, &wanted)) {
+        Text text = {.arena = arena};
+        type_print(&text, &model->symbols, &wanted);
+        Status status = dtype_size(wanted.dtype) || wanted.dtype == DT_UNKNOWN ? GOPT_USAGE : GOPT_UNSUPPORTED;
+        return FAIL(err, status, "%s: input '%s' takes %s, not %s", model->path, given->name, text.chars, type_text(&type).chars);
+    }
+    if (!tensor)
+        tensor = guess_tensor(arena, type, &guesses[0], index);
+    *feed = (Feed){value->producer, change ? tensor_permuted(arena, tensor, *change) : tensor};
+    return GOPT_OK;
+}
+
+/* A symbol has one size in all inputs. */
+static void apply_bound_symbols(Type *type, const Type *symbolic, const Feeds *feeds)
+{
+    EACH (feed, feeds->all) {
+        const Type *declared = &node_result(feed->input, 0)->fact.type;
+        for (int i = 0; i < declared->rank; i++)
+            for (int axis = 0; axis < symbolic->rank; axis++)
+                if (dim_is_symbol(declared->dims[i]) && declared->dims[i] == symbolic->dims[axis])
+                    type->dims[axis] = feed->tensor->type.dims[i];
+    }
+}
+
+static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, const Guess *guess, Arena *arena, Error *err)
+{
+    const bool *needed = graph_needed(graph, arena);
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const Node *input = graph->inputs.at[i];
+        if (fed[input->id] || !needed[input->id] || node_operand(input, 0))
+            continue;
+        Type type = guess_type(node_result(input, 0), NULL, guess);
+        apply_bound_symbols(&type, &node_result(input, 0)->fact.type, feeds);
+        if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
+            return FAIL(err, GOPT_UNSUPPORTED, "input '%s' is too large to make up", input_name(input));
+        PUSH(arena, feeds->all, (Feed){input, guess_tensor(arena, type, guess, i)});
+    }
+    return GOPT_OK;
+}
+
+Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess, Arena *arena, Error *err)
+{
+    *feeds = (Feeds){0};
+    bool *fed = NEW_ARRAY(arena, bool, model->main->node_limit);
+    for (; inputs && feeds->given < inputs->all.count; feeds->given++) {
+        Feed feed;
+        TRY(bind_given(&feed, &inputs->all.at[feeds->given], model, arena, err));
+        if (fed[feed.input->id])
+            return FAIL(err, GOPT_USAGE, "input '%s' is given twice", input_name(feed.input));
+        fed[feed.input->id] = true;
+        PUSH(arena, feeds->all, feed);
+    }
+    return guess ? invent_rest(feeds, fed, model->main, guess, arena, err) : GOPT_OK;
+}
+
+Status inputs_apply(const gopt_inputs *inputs, Model *model, bool freeze, Error *err)
+{
+    Arena *scratch = arena_child(model->arena);
+    Feeds feeds;
+    TRY(inputs_bind(&feeds, inputs, model, NULL, scratch, err));
+    LIST(Example) examples = {0};
+    bool tells_more = false;
+    EACH (feed, feeds.all) {
+        Value *value = node_result(feed->input, 0);
+        const Type *type = &feed->tensor->type;
+        PUSH(scratch, examples, (Example){feed->input, {*type, feed->tensor}});
+        tells_more |= !types_identical(type, &value->fact.type) || !dtype_is_float(type->dtype);
+        if (freeze && !types_identical(type, &value->fact.type)) {
+            value->declared = arena_copy(model->arena, type, sizeof *type);
+            node_mark_edited(value->producer);
+            node_mark_edited(model->main->sink);
+        }
+    }
+    if (tells_more)
+        model_note_examples(model, examples.at, examples.count);
+    arena_free(scratch);
+    return GOPT_OK;
+}

@@ -1,0 +1,14 @@
+#ifndef GRAPH_CLOCK_H
+#define GRAPH_CLOCK_H
+
+#include <time.h>
+
+/* On a clock that never goes back. */
+static inline double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* Running passes over a model. */
+#ifndef GRAPHOPT_OPTIMIZE_H
+#define GRAPHOPT_OPTIMIZE_H
+
+#include "graphopt/model.h"
+
+typedef enum gopt_strategy { GOPT_STRATEGY_OPTIMAL = 0, GOPT_STRATEGY_GREEDY = 1 } gopt_strategy;
+
+typedef enum gopt_layout {
+    GOPT_LAYOUT_KEEP = 0,
+    GOPT_LAYOUT_NCHW = 1, /* channels first, at any rank */
+    GOPT_LAYOUT_NHWC = 2,
+    GOPT_LAYOUT_BEST = 3 /* for an input or output: whichever costs least */
+} gopt_layout;
+
+typedef enum gopt_tensor_role { GOPT_ROLE_INPUT = 0, GOPT_ROLE_OUTPUT = 1, GOPT_ROLE_PIN = 2 } gopt_tensor_role;
+
+/* Changes an input or output of the model itself, or pins the layout in which a tensor is computed. */
+typedef struct gopt_layout_request {
+    gopt_tensor_role role;
+    gopt_layout layout;
+    const char *name; /* NULL: every input, or every output, that is an image */
+} gopt_layout_request;
+
+/* The layouts that each op may take where the model will run. */
+typedef struct gopt_target gopt_target;
+
+typedef void gopt_progress(void *context, const char *activity);
+
+typedef struct gopt_optimize_options {
+    size_t size;
+    const char *passes; /* "A,B" or "none"; NULL for the default pipeline */
+    gopt_strategy strategy;
+    gopt_layout layout;        /* that every convolution takes, unless its device cannot */
+    const gopt_target *target; /* NULL: the runtimes of the model's own format */
+    const gopt_inputs *inputs;
+    int freeze_shapes; /* make the shapes of `inputs` the model's own */
+    const gopt_layout_request *requests;
+    size_t request_count;
+    gopt_progress *progress;
+    void *progress_context;
+} gopt_optimize_options;
+
+typedef struct gopt_pass_record {
+    const char *name;
+    double seconds;
+    int64_t nodes_before, nodes_after;
+} gopt_pass_record;
+
+/* A transpose that remains, and the two things that force it. */
+typedef struct gopt_transpose_reason {
+    const char *node;
+    int64_t bytes; /* -1 if unknown */
+    const char *upstream, *downstream;
+} gopt_transpose_reason;
+
+/* An input or output whose axis i is now what its axis `perm[i]` was. */
+typedef struct gopt_interface_change {
+    gopt_tensor_role role;
+    const char *name;
+    size_t rank;
+    const int64_t *perm;
+} gopt_interface_change;
+
+typedef struct gopt_optimization {
+    const gopt_model *model; /* the result; it lives as long as this struct */
+    int optimal;             /* proven: no layout that the axis rules allow costs less */
+    size_t pass_count, reason_count, change_count;
+    const gopt_pass_record *const *passes;
+    const gopt_transpose_reason *const *reasons;
+    const gopt_interface_change *const *changes;
+} gopt_optimization;
+
+/* `model` stays as it is, whatever happens. */
+GOPT_API gopt_status gopt_optimize(gopt_optimization **out, const gopt_model *model,
+                                   const gopt_optimize_options *options, gopt_error *err);
+GOPT_API void gopt_optimization_free(gopt_optimization *optimization);
+
+#endif

@@ -1,0 +1,36 @@
+/* Running a model as it is written. */
+#ifndef GRAPHOPT_RUN_H
+#define GRAPHOPT_RUN_H
+
+#include "graphopt/optimize.h"
+
+typedef struct gopt_run_options {
+    size_t size;
+    const char *backend; /* "cpu", the default, or "reference" */
+    int threads;         /* 0: one for each core */
+    gopt_progress *progress;
+    void *progress_context;
+} gopt_run_options;
+
+/* To optimize a model for a back end. The target is never freed. */
+GOPT_API gopt_status gopt_backend_target(const gopt_target **target, const char *backend, gopt_error *err);
+
+typedef struct gopt_output {
+    const char *name, *type;
+    const void *data; /* dense and row-major; NULL unless it is numbers */
+    size_t bytes;
+    double minimum, maximum, mean;
+} gopt_output;
+
+typedef struct gopt_results {
+    size_t output_count;
+    const gopt_output *const *outputs;
+} gopt_results;
+
+GOPT_API gopt_status gopt_run(gopt_results **out, const gopt_model *model, const gopt_inputs *inputs,
+                              const gopt_run_options *options, gopt_error *err);
+/* Writes output_0.npy, output_1.npy... and makes the folder if need be. */
+GOPT_API gopt_status gopt_results_save(const gopt_results *results, const char *folder, gopt_error *err);
+GOPT_API void gopt_results_free(gopt_results *results);
+
+#endif

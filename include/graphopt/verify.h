@@ -1,0 +1,26 @@
+/* Checking that an optimized model computes what its original does. */
+#ifndef GRAPHOPT_VERIFY_H
+#define GRAPHOPT_VERIFY_H
+
+#include "graphopt/run.h"
+
+typedef enum gopt_coverage {
+    GOPT_COVERED_NONE = 0,   /* nothing could be compared, or what was proves nothing */
+    GOPT_COVERED_PARTLY = 1, /* the notes say what was left out */
+    GOPT_COVERED_FULLY = 2
+} gopt_coverage;
+
+typedef struct gopt_verification {
+    gopt_coverage coverage;
+    size_t tensors_compared;
+    double largest_error; /* as a share of its tensor's largest magnitude */
+    size_t note_count;
+    const char *const *notes;
+} gopt_verification;
+
+/* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they differ. */
+GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original, const gopt_model *optimized,
+                                 const gopt_inputs *inputs, const gopt_run_options *options, gopt_error *err);
+GOPT_API void gopt_verification_free(gopt_verification *verification);
+
+#endif

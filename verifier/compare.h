@@ -1,0 +1,13 @@
+/* Whether two tensors agree, judged against the scale of the first. */
+#ifndef VERIFIER_COMPARE_H
+#define VERIFIER_COMPARE_H
+
+#include "graph/tensor.h"
+
+/* GOPT_MISMATCH, and how, unless they agree. `*largest` rises to their error as a share of the largest finite
+ * magnitude in `expected`. NaN agrees with NaN; integers must be equal. */
+Status compare_tensors(const Tensor *expected, const Tensor *actual, double *largest, Error *err);
+
+bool has_finite_element(const Tensor *tensor);
+
+#endif

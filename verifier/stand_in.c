@@ -1,0 +1,110 @@
+#include "verifier/stand_in.h"
+
+#include "verifier/compare.h"
+
+/* A call's operands, then its results. */
+typedef struct {
+    StandIns *stand_ins;
+    const Node *node;
+    const Tensor *const *in;
+    const Tensor **tensors;
+    Error *err;
+} Visit;
+
+/* Passes keep a node's record, and the name of one that never had a record. */
+static const char *key_of(const Node *node, Arena *arena)
+{
+    return node->record ? arena_printf(arena, "%p", node->record) : arena_printf(arena, "=%s", node->name);
+}
+
+static const Tensor *keep(const Tensor *tensor, Arena *arena)
+{
+    if (!tensor)
+        return NULL;
+    return tensor_view(arena, tensor->type, arena_copy(arena, tensor->data, tensor_bytes(tensor)));
+}
+
+static Status note_call(Visit *visit, Skipped *skipped)
+{
+    const Node *node = visit->node;
+    Arena *arena = visit->stand_ins->arena;
+    int operands = node->operands.count;
+    visit->tensors = NEW_ARRAY(arena, const Tensor *, operands + node->results.count);
+    for (int slot = 0; slot < operands; slot++)
+        visit->tensors[slot] = keep(visit->in[slot], arena);
+    const Type *like = operands && visit->in[0] && dtype_size(visit->in[0]->type.dtype) ? &visit->in[0]->type : NULL;
+    EACH (result, node->results) {
+        Type type = guess_type(*result, like, visit->stand_ins->guess);
+        if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
+            return FAIL(visit->err, GOPT_UNSUPPORTED, "its result is too large to make up");
+        visit->tensors[operands + (*result)->port] = guess_tensor(arena, type, visit->stand_ins->guess, skipped->seed++);
+    }
+    PUSH(arena, skipped->calls, visit->tensors);
+    return GOPT_OK;
+}
+
+static Status replay_call(Visit *visit, Skipped *skipped)
+{
+    StandIns *stand_ins = visit->stand_ins;
+    if (visit->node->reordered)
+        return FAIL(visit->err, GOPT_UNSUPPORTED, "it was rewritten, and cannot run");
+    if (!skipped || skipped->replayed == skipped->calls.count ||
+        skipped->node->operands.count != visit->node->operands.count ||
+        skipped->node->results.count != visit->node->results.count)
+        return FAIL(visit->err, GOPT_MISMATCH, "it cannot run, and the original has no such call");
+
+    visit->tensors = skipped->calls.at[skipped->replayed++];
+    for (int slot = 0; slot < visit->node->operands.count; slot++) {
+        if (!visit->tensors[slot] || !visit->in[slot] || dtype_size(visit->in[slot]->type.dtype) == 0)
+            continue;
+        if (compare_tensors(visit->tensors[slot], visit->in[slot], &stand_ins->largest_error, visit->err) != GOPT_OK)
+            return FAIL_IN(visit->err, GOPT_MISMATCH, "operand %d", slot);
+        stand_ins->compared += !node_operand(visit->node, slot)->fact.constant && has_finite_element(visit->in[slot]);
+    }
+    return GOPT_OK;
+}
+
+static Status visit_node(void *context)
+{
+    Visit *visit = context;
+    StandIns *stand_ins = visit->stand_ins;
+    const char *key = key_of(visit->node, stand_ins->arena);
+    Skipped *skipped = table_get(&stand_ins->by_key, key);
+    if (stand_ins->replaying)
+        return replay_call(visit, skipped);
+    if (!skipped) {
+        skipped = NEW(stand_ins->arena, Skipped);
+        *skipped = (Skipped){visit->node, .seed = (uint64_t)(stand_ins->skipped.count + 1) << 32};
+        table_put(&stand_ins->by_key, key, skipped);
+        PUSH(stand_ins->arena, stand_ins->skipped, skipped);
+    }
+    return note_call(visit, skipped);
+}
+
+static Status stand_in(void *context, const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err)
+{
+    Visit visit = {context, node, in, NULL, err};
+    TRY(arena_try(visit.stand_ins->arena, visit_node, &visit, err));
+    for (int port = 0; port < node->results.count; port++) {
+        const Tensor *result = visit.tensors[node->operands.count + port];
+        out[port] = tensor_view(arena, result->type, result->data);
+    }
+    return GOPT_OK;
+}
+
+static void free_deferred(void *arena)
+{
+    arena_free(arena);
+}
+
+Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner, Error *err)
+{
+    Arena *arena = arena_new();
+    if (!arena)
+        return FAIL(err, GOPT_NO_MEMORY, "out of memory");
+    arena_defer(owner, free_deferred, arena);
+    *stand_ins = (StandIns){arena, guess, .by_key.arena = arena};
+    options->stand_in = stand_in;
+    options->stand_in_context = stand_ins;
+    return GOPT_OK;
+}

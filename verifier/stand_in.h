@@ -1,0 +1,31 @@
+/* Getting past nodes that cannot run. In the original, such a node's operands are noted and its results made up. In
+ * the optimized graph it must get the same operands, and gives the same results. So the regions between such nodes
+ * are compared on their own. */
+#ifndef VERIFIER_STAND_IN_H
+#define VERIFIER_STAND_IN_H
+
+#include "executor/guess.h"
+#include "executor/session.h"
+
+/* All the calls of one node. */
+typedef struct {
+    const Node *node;
+    LIST(const Tensor **) calls; /* the operands of each */
+    int replayed;
+    uint64_t seed;
+} Skipped;
+
+typedef struct {
+    Arena *arena; /* a root of its own, since the session calls in from under its own arena_try() */
+    const Guess *guess;
+    bool replaying;
+    Table by_key;
+    LIST(Skipped *) skipped;
+    size_t compared;
+    double largest_error;
+} StandIns;
+
+/* Sets the options' stand-in. What is noted lives until `owner` goes. */
+Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner, Error *err);
+
+#endif
