@@ -1,5 +1,5 @@
-/* What the operands and attributes of a slice or a pad come to, for kernels. The node's shape rule must have
- * accepted `in`, which has a tensor or NULL for each operand. */
+/* What the operands and attributes of the ops that move elements come to, for kernels. The node's shape rule
+ * must have accepted `in`, which has a tensor or NULL for each operand. */
 #ifndef GRAPH_GEOMETRY_H
 #define GRAPH_GEOMETRY_H
 
@@ -33,6 +33,13 @@ Padding padding_of(Arena *scratch, const Node *node, const Tensor *const *in);
 
 /* The elements of an axis of `size` that survive cropping. */
 Span padding_kept(const Padding *padding, int axis, int64_t size);
+
+/* How a Col2Im's block slides along one spatial axis of its image. */
+typedef struct {
+    int64_t stride, dilation, before, stops;
+} Sliding;
+
+Sliding sliding_of(const Node *node, int axis, int64_t image, int64_t block);
 
 /* The axes whose sizes a Shape or ShapeN gives. */
 Span reported_axes(const Node *node, int rank);

@@ -124,6 +124,26 @@ Status ref_scatter_nd(Call *call)
     return put_rows(call, y, call->in[2], rows, PUT_ADD);
 }
 
+Status ref_tensor_scatter(Call *call)
+{
+    const Tensor *x = call->in[0], *update = call->in[1], *starts = call->in[2];
+    int axis = call_axis(call, 3, x->type.rank);
+    int64_t size = x->type.dims[axis], length = update->type.dims[axis];
+    int64_t per_sample = fold_axes(&update->type, 1, axis + 1).size;
+    bool circular = attr_is(call->node, "mode", "circular");
+
+    Rows rows = rows_new(call, &update->type, axis + 1);
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t start = starts ? tensor_int(starts, i / per_sample) : 0;
+        if (start < 0 || (!circular && start > size - length))
+            return FAIL(call->err, GOPT_INVALID, "the start %" PRId64 " is out of range for size %" PRId64,
+                        start, size);
+        rows.at[i] = i / length * size + (start % size + i % length) % size;
+    }
+    copy_elements(call->out[0], x);
+    return put_rows(call, call->out[0], update, rows, PUT_NONE);
+}
+
 Status ref_segment_sum(Call *call)
 {
     const Tensor *x = call->in[0], *segments = call->in[1];

@@ -86,6 +86,17 @@ Status ref_mirror_pad_grad(Call *call)
     return put_rows(call, dx, dy, padded_rows(call, &dx->type, &dy->type), PUT_ADD);
 }
 
+Status ref_center_crop_pad(Call *call)
+{
+    const Type *x = &call->in[0]->type, *y = &call->out[0]->type;
+    Shift shifts[MAX_RANK];
+
+    for (int axis = 0; axis < y->rank; axis++)
+        shifts[axis] = (Shift){(y->dims[axis] - x->dims[axis]) / 2, {0, 1, x->dims[axis]}};
+    take_rows(call->out[0], call->in[0], shifted_rows(call, x, y, PAD_CONSTANT, shifts), NULL);
+    return GOPT_OK;
+}
+
 Status ref_roll(Call *call)
 {
     const Tensor *x = call->in[0], *axes = call->in[1];

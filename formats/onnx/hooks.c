@@ -199,6 +199,12 @@ bool read_fill(Draft *draft)
     return true;
 }
 
+bool read_range(Draft *draft)
+{
+    draft_set_int(draft, "fine_count", 1);
+    return true;
+}
+
 bool read_mean_variance_norm(Draft *draft)
 {
     if (!*draft_operand(draft, "axes"))

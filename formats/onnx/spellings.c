@@ -158,6 +158,7 @@ static const Spelling spellings[] = {
      .hooks = {NULL, write_pad}},
     {"Pad", OP_PAD, 11, LINKS(PAD_MODE), "x pads:ints value", .last = 17, .hooks = {NULL, write_pad}},
     {"Pad", OP_PAD, 18, LINKS(PAD_MODE), "x pads:ints value axes:ints", .hooks = {NULL, write_pad}},
+    {"CenterCropPad", OP_CENTER_CROP_PAD, 18, LINKS(LIST_OF("axes")), "x shape:ints"},
     {"Slice", OP_SLICE, 1, LINKS(MUST(INTS, "starts", "starts"), MUST(INTS, "ends", "ends"), LIST_OF("axes")), "x",
      .last = 9},
     {"Slice", OP_SLICE, 10, NULL, "x starts:ints ends:ints axes:ints steps:ints"},
@@ -168,7 +169,7 @@ static const Spelling spellings[] = {
     {"Shape", OP_SHAPE, 1, LINKS(INT("start", "start", 0, .since = 15), MAYBE(INT, "end", "end", .since = 15))},
     {"Size", OP_SIZE, 1},
     {"ConstantOfShape", OP_FILL, 9, LINKS(MAYBE(SCALAR, "value", "value")), "shape:ints", .hooks = {read_fill}},
-    {"Range", OP_RANGE, 11, LINKS(ONLY("stash_type", 1))},
+    {"Range", OP_RANGE, 11, LINKS(ONLY("stash_type", 1), FREE("fine_count")), .hooks = {read_range}},
 
     /* Indexing */
     {"Gather", OP_GATHER, 1, LINKS(AXIS(0)), "x indices:index"},
@@ -177,11 +178,17 @@ static const Spelling spellings[] = {
     {"Scatter", OP_SCATTER_ELEMENTS, 9, LINKS(AXIS(0)), "x indices:index updates", .last = 10},
     {"ScatterElements", OP_SCATTER_ELEMENTS, 11, LINKS(AXIS(0), SCATTERING), "x indices:index updates"},
     {"ScatterND", OP_SCATTER_ND, 11, LINKS(SCATTERING), "x indices:i64 updates"},
+    {"TensorScatter", OP_TENSOR_SCATTER, 24, LINKS(AXIS(-2), WORD("mode", "mode", WORDS("linear", "circular"))),
+     "x update starts:ints"},
     {"OneHot", OP_ONE_HOT, 9, LINKS(AXIS(-1)), "indices depth values"},
     {"NonZero", OP_NON_ZERO, 9},
     {"Compress", OP_COMPRESS, 9, LINKS(MAYBE(INT, "axis", "axis"))},
     {"Trilu", OP_TRILU, 14, LINKS(INT("upper", "upper", 1)), "x diagonal:i64"},
     {"EyeLike", OP_EYE_LIKE, 9, LINKS(INT("k", "diagonal", 0), MAYBE(DTYPE, "dtype", "to"))},
+    {"Col2Im", OP_COL2IM, 18, LINKS(LIST_OF("pads"), LIST_OF("strides"), LIST_OF("dilations")),
+     "x image:ints block:ints"},
+    {"NonMaxSuppression", OP_NON_MAX_SUPPRESSION, 10, LINKS(INT("center_point_box", "centered", 0)),
+     "boxes scores limit:i64 overlap threshold"},
 
     /* Reductions */
     REDUCTION("ReduceSum", OP_REDUCE_SUM, 13),

@@ -153,6 +153,28 @@ Status shape_scatter_nd(Inference *inference)
     return set_scattered(inference, y, &updates);
 }
 
+Status shape_tensor_scatter(Inference *inference)
+{
+    const Type *x = operand_type(inference, 0), *update = operand_type(inference, 1);
+    int axis;
+    TRY(match_dtypes(inference, "--i", &(DType){0}));
+    TRY(match_word(inference, "mode", "linear circular"));
+    TRY(operand_axis(inference, 3, x->rank, &axis));
+    if (axis == 0)
+        return MISFIT(inference, "the axis cannot be that of the batch");
+    if (axis < 0)
+        return set_sized_result(inference, 0, *x);
+
+    Type y = *x, stretch = *x;
+    stretch.dims[axis] = DIM_UNKNOWN;
+    if (!types_compatible(update, &stretch) ||
+        (update->rank == x->rank && dim_is_number(x->dims[axis]) && update->dims[axis] > x->dims[axis]))
+        return MISFIT(inference, "the update %s does not fit %s", type_text(update).chars,
+                      type_text(x).chars);
+    TRY(MATCH(inference, 2, &y.dims[0]));
+    return set_sized_result(inference, 0, y);
+}
+
 /* The one size in an operand, which ONNX lets be a float. */
 static Status operand_as_size(Inference *inference, int slot, const char *what, Dim *size)
 {

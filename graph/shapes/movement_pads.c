@@ -172,6 +172,23 @@ Status shape_mirror_pad_grad(Inference *inference)
     return set_sized_result(inference, 0, dx);
 }
 
+Status shape_center_crop_pad(Inference *inference)
+{
+    Type y = *operand_type(inference, 0), sizes;
+    Entries axes = consecutive_axes(0, y.rank);
+    TRY(operand_as_shape(inference, 1, y.dtype, &sizes));
+    if (operand_fact(inference, 2))
+        TRY(operand_axes(inference, 2, y.rank, &axes));
+    if (!axes.known)
+        return set_sized_result(inference, 0, type_ranked(y.dtype, y.rank));
+    if (sizes.rank != RANK_UNKNOWN && sizes.rank != axes.count)
+        return MISFIT(inference, "%d sizes do not fit %d axes", sizes.rank, axes.count);
+
+    for (int i = 0; i < axes.count; i++)
+        y.dims[axes.at[i]] = sizes.rank == RANK_UNKNOWN ? DIM_UNKNOWN : sizes.dims[i];
+    return set_sized_result(inference, 0, y);
+}
+
 Status shape_space_to_batch(Inference *inference)
 {
     Type y = *operand_type(inference, 0);

@@ -87,7 +87,8 @@ Status shape_reshape(Inference *inference)
     TRY(find_open_axis(inference, &asked, &open));
     if (attr_int(inference->node, "zero_copies"))
         TRY(copy_sizes(inference, &y, &copied_axes));
-    if (open >= 0)
+    /* Beside a zero, an unknown size could be anything. */
+    if (open >= 0 && (asked.dims[open] == -1 || dim_product(inference->symbols, y.dims, y.rank) != 0))
         y.dims[open] = remaining_size(inference->symbols, *x, y, open, copied_axes);
 
     if (sizes.known && type_count(x) >= 0 && type_count(x) != type_count(&y))
@@ -131,12 +132,13 @@ Status shape_squeeze(Inference *inference)
     const Type *x = operand_type(inference, 0);
     Entries axes;
     TRY(operand_axis_list(inference, 1, x->rank, &axes));
-    if (x->rank == RANK_UNKNOWN || axes.count < 0 || (!axes.known && axes.count > x->rank))
+    /* Several unknown axes may turn out to be the same one. */
+    if (x->rank == RANK_UNKNOWN || (!axes.known && (axes.count != 1 || x->rank == 0)))
         return set_reshaped(inference, type_unranked(x->dtype));
     if (axes.count == 0)
         return set_reshaped(inference, without_unit_axes(x));
     if (!axes.known)
-        return set_reshaped(inference, type_ranked(x->dtype, x->rank - axes.count));
+        return set_reshaped(inference, type_ranked(x->dtype, x->rank - 1));
 
     Type y = TYPE_SCALAR(x->dtype);
     for (int axis = 0; axis < x->rank; axis++) {

@@ -95,10 +95,10 @@ static Status float_range_length(Inference *inference, Dim *length)
         return GOPT_OK;
 
     double steps = tensor_float(limit, 0) - tensor_float(start, 0);
-    if (step->type.dtype == DT_F64)
-        steps /= tensor_float(step, 0);
-    else
-        steps = (float)steps / (float)tensor_float(step, 0);
+    bool narrow = step->type.dtype != DT_F64;
+    steps = (narrow ? (float)steps : steps) / tensor_float(step, 0);
+    if (narrow && !attr_int(inference->node, "fine_count"))
+        steps = (float)steps;
     if (!isfinite(steps) || steps > 0x1p60)
         return MISFIT(inference, "the range has no end");
     *length = steps > 0 ? (Dim)steps + ((double)(Dim)steps < steps) : 0;

@@ -130,6 +130,43 @@ TEST(eye_like_sets_one_diagonal)
     assert_refuses("y = EyeLike([1,2])", GOPT_INVALID, "not a matrix");
 }
 
+TEST(tensor_scatter_overwrites_a_stretch)
+{
+    assert_computes(SIX "y = TensorScatter(x, i32[2,1]{8, 9}, _, 1)", "i32[2,3]{8, 2, 3, 9, 5, 6}");
+    assert_computes(SIX "y = TensorScatter(x, i32[2,2]{7,8, 9,10}, [1,5], -1) mode=circular",
+                    "i32[2,3]{1, 7, 8, 10, 5, 9}");
+    assert_refuses(SIX "y = TensorScatter(x, i32[2,2]{0}, [1,2], 1)", GOPT_INVALID,
+                   "start 2 is out of range");
+    assert_refuses(SIX "y = TensorScatter(x, i32[2,4]{0}, _, 1)", GOPT_INVALID, "does not fit");
+}
+
+TEST(col2im_adds_overlapping_blocks)
+{
+    assert_computes("y = Col2Im(f32[1,2,4]{1,2,3,4, 10,20,30,40}, [2,3], [1,2])",
+                    "f32[1,1,2,3]{1,12,20, 3,34,40}");
+    assert_computes(
+        "y = Col2Im(i32[1,4,2]{1,2, 3,4, 5,6, 7,8}, [4], [2]) pads=[1,1] strides=[2] dilations=[3]",
+        "i32[1,2,4]{0,2,3,0, 0,6,7,0}");
+    assert_infers("x = Input : f32[N,12,9]; y = Col2Im(x, [4,4], [2,2])", "f32[N,3,4,4]");
+    assert_refuses("y = Col2Im(f32[1,2,3]{0}, [2,3], [1,2])", GOPT_INVALID, "numbers of blocks differ");
+    assert_refuses("y = Col2Im(f32[1,2,3]{0}, [4], [2]) strides=[0]", GOPT_INVALID, "strides");
+}
+
+/* The first two share a third of their union, and the third lies apart. */
+#define BOXES                                                                                                \
+    "b = Const(f32[1,3,4]{0,0,1,2, 1,3,0,1, 5,5,6,6}); s = Const(f32[1,2,3]{0.5,0.9,0.1, 0.2,0.2,0.8});"
+
+TEST(non_max_suppression_keeps_the_best_boxes)
+{
+    assert_computes(BOXES "y = NonMaxSuppression(b, s, 5, 0.3)", "i64[4,3]{0,0,1, 0,0,2, 0,1,2, 0,1,0}");
+    assert_computes(BOXES "y = NonMaxSuppression(b, s, 2, 0.4, 0.2)", "i64[3,3]{0,0,1, 0,0,0, 0,1,2}");
+    assert_computes(BOXES "y = NonMaxSuppression(b, s)", "i64[0,3]{}");
+    assert_computes(
+        "y = NonMaxSuppression(f32[1,2,4]{0,0,2,2, 1,0,2,2}, f32[1,1,2]{1, 2}, 2, 0.3) centered=1",
+        "i64[1,3]{0, 0, 1}");
+    assert_refuses(BOXES "y = NonMaxSuppression(b, f32[1,1,2]{0})", GOPT_INVALID, "f32[1,1,2]");
+}
+
 RUN_TESTS(cmocka_unit_test(gather_replaces_an_axis_by_the_indices),
           cmocka_unit_test(gather_keeps_batches_apart), cmocka_unit_test(gather_infers_what_it_can),
           cmocka_unit_test(gather_elements_indexes_one_axis),
@@ -139,4 +176,7 @@ RUN_TESTS(cmocka_unit_test(gather_replaces_an_axis_by_the_indices),
           cmocka_unit_test(segment_sum_drops_negative_segments),
           cmocka_unit_test(one_hot_wraps_negative_indices_only_for_onnx),
           cmocka_unit_test(non_zero_lists_coordinates), cmocka_unit_test(compress_selects_by_a_mask),
-          cmocka_unit_test(bands_keep_diagonals), cmocka_unit_test(eye_like_sets_one_diagonal))
+          cmocka_unit_test(bands_keep_diagonals), cmocka_unit_test(eye_like_sets_one_diagonal),
+          cmocka_unit_test(tensor_scatter_overwrites_a_stretch),
+          cmocka_unit_test(col2im_adds_overlapping_blocks),
+          cmocka_unit_test(non_max_suppression_keeps_the_best_boxes))

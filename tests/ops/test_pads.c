@@ -88,9 +88,17 @@ TEST(batch_to_space_is_the_inverse)
     assert_refuses("y = BatchToSpace(f32[2,1]{0}, [2], i32[1,2]{-1, 0})", GOPT_INVALID, "negative");
 }
 
+TEST(center_crop_pad_favors_the_start)
+{
+    assert_computes(THREE "y = CenterCropPad(x, [6])", "i32[6]{0, 1, 2, 3, 0, 0}");
+    assert_computes("y = CenterCropPad(u8[1,5]{1, 2, 3, 4, 5}, [2,3], [-1,0])", "u8[3,2]{0,0, 2,3, 0,0}");
+    assert_infers(IMAGES "y = CenterCropPad(x, [4], [1])", "f32[N,4,6,8]");
+    assert_refuses(THREE "y = CenterCropPad(x, [1,1])", GOPT_INVALID, "2 sizes do not fit 1 axes");
+}
+
 RUN_TESTS(cmocka_unit_test(pad_takes_three_spellings), cmocka_unit_test(pad_fills_with_the_value),
           cmocka_unit_test(pad_repeats_beyond_the_axis), cmocka_unit_test(negative_pads_crop_first),
           cmocka_unit_test(pad_infers_what_it_can), cmocka_unit_test(pad_refuses_what_cannot_fit),
           cmocka_unit_test(mirror_pad_grad_folds_the_borders_in),
           cmocka_unit_test(space_to_batch_pads_and_interleaves),
-          cmocka_unit_test(batch_to_space_is_the_inverse))
+          cmocka_unit_test(batch_to_space_is_the_inverse), cmocka_unit_test(center_crop_pad_favors_the_start))

@@ -30,6 +30,7 @@ TEST(reshape_takes_its_rank_from_an_unknown_shape)
 {
     assert_infers(IMAGES "s = Input : i32[3]; y = Reshape(x, s)", "f32[?,?,?]");
     assert_infers(IMAGES "s = Input : i32[?]; y = Reshape(x, s)", "f32[*]");
+    assert_infers("n = Input : i64[1]; s = Concat(n, [0], 0); y = Reshape(f32[0,5]{}, s)", "f32[?,0]");
     assert_infers(SIX "n = Input : i64[1]; s = Concat(n, [2], 0); y = Reshape(x, s)",
                   "i32[3,2]{1, 2, 3, 4, 5, 6}");
 }
@@ -62,6 +63,7 @@ TEST(squeeze_drops_axes_of_size_one)
     assert_infers(IMAGES "y = Squeeze(x, [1,2])", "f32[N,8]");
     assert_infers(IMAGES "y = Squeeze(x)", "f32[*]");
     assert_infers(IMAGES "a = Input : i64[1]; y = Squeeze(x, a)", "f32[?,?,?]");
+    assert_infers(IMAGES "a = Input : i64[2]; y = Squeeze(x, a)", "f32[*]");
     assert_refuses(SIX "y = Squeeze(x, [1])", GOPT_INVALID, "does not have size 1");
 }
 

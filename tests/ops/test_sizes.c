@@ -96,10 +96,17 @@ TEST(keras_flattens_and_restores_an_image)
                   "f32[N,H,W,8]");
 }
 
+TEST(range_counts_floats_as_its_framework_does)
+{
+    assert_infers("y = Range(0.0, 5.8, 0.1)", "f32[58]");
+    assert_infers("y = Range(0.0, 5.8, 0.1) fine_count=1", "f32[59]");
+}
+
 RUN_TESTS(cmocka_unit_test(shape_gives_a_range_of_sizes), cmocka_unit_test(size_and_rank_count),
           cmocka_unit_test(fill_takes_the_type_of_its_value), cmocka_unit_test(range_stops_before_its_limit),
           cmocka_unit_test(broadcast_gradient_args_follows_tensorflow),
           cmocka_unit_test(concat_offset_adds_up_one_axis),
           cmocka_unit_test(invert_permutation_checks_its_operand),
           cmocka_unit_test(pytorch_splits_heads_symbolically), cmocka_unit_test(pytorch_reorders_its_pads),
-          cmocka_unit_test(keras_flattens_and_restores_an_image))
+          cmocka_unit_test(keras_flattens_and_restores_an_image),
+          cmocka_unit_test(range_counts_floats_as_its_framework_does))
