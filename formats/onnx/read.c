@@ -3,8 +3,10 @@
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/read_node.h"
 
-/* Each call gets a copy of its function, and calls within calls multiply. */
-enum { MAX_COPIED_NODES = 1000000, BOOLEAN_MASK_OPSET = 10 };
+enum {
+    MAX_COPIED_NODES = 1000000, /* each call gets a copy of its function, and calls within calls multiply */
+    BOOLEAN_MASK_OPSET = 10
+};
 
 typedef struct {
     Model *model;
@@ -366,7 +368,7 @@ static Status read_inputs(Scope *scope, const Onnx__Graph *record)
     for (size_t i = 0; reader->file->ir_version < OVERRIDABLE_IR_VERSION && i < record->n_initializers; i++)
         table_put(&constants, or_empty(record->initializers[i]->name), record->initializers[i]);
 
-    /* Exporters give a loop's inputs the sizes of the turn that they traced. */
+    /* Exporters give a loop's states the sizes of the turn that they traced. */
     bool in_loop = scope->graph->owner && scope->graph->owner->op == OP_LOOP;
     for (size_t i = 0; i < record->n_inputs; i++) {
         const Onnx__Value *input = record->inputs[i];
@@ -375,7 +377,9 @@ static Status read_inputs(Scope *scope, const Onnx__Graph *record)
         if (table_get(&constants, input->name))
             continue;
         Type type = type_of_record(input->type, &reader->model->symbols);
-        Value *value = graph_add_input(scope->graph, input->name, in_loop ? type_unranked(type.dtype) : type);
+        if (in_loop && i >= LOOP_CONTROLS)
+            type = type_unranked(type.dtype);
+        Value *value = graph_add_input(scope->graph, input->name, type);
         value->producer->record = input;
         TRY(define(scope, value, input->name));
     }

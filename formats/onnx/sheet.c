@@ -44,18 +44,20 @@ char *sheet_fresh_name(Sheet *sheet, const char *stem)
     return (char *)name;
 }
 
-static bool is_capture(const Sheet *sheet, int input)
+/* ONNX's If passes nothing to its branches, so there every input is a capture. */
+int sheet_own_inputs(const Sheet *sheet)
 {
-    return sheet->outer && input >= sheet->graph->inputs.count - sheet->graph->owner->captures;
+    const Graph *graph = sheet->graph;
+    if (!sheet->outer)
+        return graph->inputs.count;
+    return graph->owner->op == OP_IF ? 0 : graph->inputs.count - graph->owner->captures;
 }
 
 /* A capture goes by the name of the outer value. */
 static void name_captures(Sheet *sheet)
 {
     const Graph *graph = sheet->graph;
-    for (int i = 0; i < graph->inputs.count; i++) {
-        if (!is_capture(sheet, i))
-            continue;
+    for (int i = sheet_own_inputs(sheet); i < graph->inputs.count; i++) {
         const Value *input = node_result(graph->inputs.at[i], 0);
         const Value *outer = node_operand(graph->owner, graph->owner->operands.count - graph->inputs.count + i);
         sheet->names[input->id] = input->uses ? sheet_name_of(sheet->outer, outer, "captured") : "";

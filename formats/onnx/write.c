@@ -43,10 +43,15 @@ static Status write_default(Sheet *sheet, const Node *input, const char *name, c
     return GOPT_OK;
 }
 
-/* A body's interface follows its contents. The main graph's changes only on request. */
-static bool interface_may_be_stale(const Graph *graph, const Node *node)
+/* Passes may change what goes in and out of a branch or a loop, and the main graph's interface on request. Runtimes
+ * need the rest as it is: a loop's turn and condition, and the bodies of other ops. */
+static bool interface_may_be_stale(const Graph *graph, const Node *end, int index)
 {
-    return graph->owner ? graph->model->main->edited : node->edited;
+    const Node *owner = graph->owner;
+    if (!owner)
+        return end->edited;
+    bool is_control = owner->op == OP_LOOP && index < (end == graph->sink ? 1 : LOOP_CONTROLS);
+    return graph->model->main->edited && (owner->op == OP_IF || owner->op == OP_LOOP) && !is_control;
 }
 
 static Status write_inputs(Sheet *sheet, const Onnx__Graph *old, Descriptions *inputs)
@@ -54,12 +59,12 @@ static Status write_inputs(Sheet *sheet, const Onnx__Graph *old, Descriptions *i
     const Graph *graph = sheet->graph;
     Arena *arena = sheet->writer->arena;
     Table initializers = initializers_by_name(old, arena);
-    for (int i = 0; i < graph->inputs.count - (graph->owner ? graph->owner->captures : 0); i++) {
+    for (int i = 0; i < sheet_own_inputs(sheet); i++) {
         const Node *input = graph->inputs.at[i];
         const Value *value = node_result(input, 0);
         const char *name = sheet_name_of(sheet, value, "");
         PUSH(arena, *inputs,
-             describe_value(sheet->writer, name, &value->fact.type, input->record, interface_may_be_stale(graph, input)));
+             describe_value(sheet->writer, name, &value->fact.type, input->record, interface_may_be_stale(graph, input, i)));
         TRY(write_default(sheet, input, name, &initializers));
     }
     return GOPT_OK;
@@ -98,7 +103,7 @@ static Descriptions write_outputs(Sheet *sheet, const Onnx__Graph *old)
         const Onnx__Value *was = in_place ? old->outputs[i] : table_get(&by_name, names.at[i]);
         const Type *type = &node_operand(graph->sink, i)->fact.type;
         PUSH(arena, outputs,
-             describe_value(sheet->writer, names.at[i], type, was, interface_may_be_stale(graph, graph->sink)));
+             describe_value(sheet->writer, names.at[i], type, was, interface_may_be_stale(graph, graph->sink, i)));
     }
     return outputs;
 }

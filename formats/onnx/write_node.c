@@ -111,7 +111,7 @@ typedef struct {
 
 static Run load_draft(Draft *draft, const Node *node)
 {
-    int operands = node->operands.count - node->captures, slot = 0;
+    int operands = node->op == OP_IF ? 1 : node->operands.count - node->captures, slot = 0;
     Run run = {0};
     for (int port = 0; port < draft->ports.count; port++) {
         if (draft->ports.at[port].repeated) {

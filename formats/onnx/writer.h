@@ -39,6 +39,7 @@ typedef LIST(char *) Names;
 
 /* sheet.c */
 void sheet_start(Sheet *sheet, Writer *writer, const Graph *graph, Sheet *outer);
+int sheet_own_inputs(const Sheet *sheet); /* how many come before the captures */
 void sheet_name_values(Sheet *sheet);
 char *sheet_fresh_name(Sheet *sheet, const char *stem);
 char *sheet_name_of(Sheet *sheet, const Value *value, const char *stem); /* writes a literal out; "" for NULL */

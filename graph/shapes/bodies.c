@@ -107,7 +107,8 @@ Status shape_loop(Inference *inference)
     Graph *body = node->bodies.at[0];
     int states = body->inputs.count - 2 - node->captures;
     Fact *facts = facts_for(inference, body, body->inputs.count - 2);
-    facts[0].type = TYPE_SCALAR(DT_I64);
+    const Type *turn = node_result(body->inputs.at[0], 0)->declared;
+    facts[0].type = turn && turn->rank == 1 ? TYPE_OF(DT_I64, 1) : TYPE_SCALAR(DT_I64);
     facts[1].type = inference->in[1] ? *operand_type(inference, 1) : TYPE_SCALAR(DT_BOOL);
     infer_states(body, facts, 1, 0, 1 + states);
 

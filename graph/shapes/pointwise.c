@@ -59,6 +59,16 @@ Status shape_broadcast(Inference *inference)
     return set_broadcast_result(inference, dtype);
 }
 
+/* Early ONNX gives the bounds as f32 whatever float type the elements have. */
+Status shape_clip(Inference *inference)
+{
+    DType dtype = operand_type(inference, 0)->dtype, bounds;
+    TRY(common_dtype(inference, 1, &bounds));
+    if (bounds == DT_F32 && (dtype_is_float(dtype) || dtype == DT_UNKNOWN))
+        return set_broadcast_result(inference, dtype);
+    return shape_broadcast(inference);
+}
+
 Status shape_predicate(Inference *inference)
 {
     DType dtype;
