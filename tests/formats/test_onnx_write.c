@@ -177,7 +177,7 @@ TEST(an_unknown_op_keeps_its_body_and_follows_a_capture)
     Node *negation = producer_of(model, "t");
     value_replace(node_result(negation, 0), model_find(model, "x"));
     node_remove(negation);
-    assert_string_equal(onnx_outline(model), "(x:1[]) y,  = Odd(, x) step={() s = Abs(x); -> s:1[]}; -> y:1[]");
+    assert_string_equal(onnx_outline(model), "(x:1[]) y,  = Odd(, x) step={() s = Abs(x); -> s}; -> y:1[]");
 }
 
 RUN_TESTS(cmocka_unit_test(an_operand_is_an_attribute_or_an_input_as_the_opset_wants),
