@@ -7,19 +7,21 @@
 enum { SCALE = 1, BIAS, MEAN, VARIANCE }; /* BatchNorm's operands */
 
 /* The streams are y, x, and each channel's factor and offset. */
-static void scale_and_shift(const Stream *streams, int64_t count, const void *context)
+VECTORIZABLE void scale_and_shift(const Stream *streams, int64_t count, int64_t channel_step)
+{
+    float *y = streams[0].at, *x = streams[1].at, *factor = streams[2].at, *offset = streams[3].at;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        y[i] = x[i] * factor[i * channel_step] + offset[i * channel_step];
+}
+
+static void batch_norm_row(const Stream *streams, int64_t count, const void *context)
 {
     (void)context;
-    float *y = streams[0].at, *x = streams[1].at, *factor = streams[2].at, *offset = streams[3].at;
-    if (streams[2].step == 0) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            y[i] = x[i] * factor[0] + offset[0];
-    } else {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            y[i] = x[i] * factor[i] + offset[i];
-    }
+    if (streams[2].step == 0) /* a constant step lets the compiler use whole vectors */
+        scale_and_shift(streams, count, 0);
+    else
+        scale_and_shift(streams, count, 1);
 }
 
 /* Outside training the further results are the mean and the variance, twice, and a zero. */
@@ -56,7 +58,7 @@ Status cpu_batch_norm(Dnn *dnn, Call *call)
     const Tensor *streams[] = {call->out[0], call->in[0], &factors, &offsets};
     for (int i = 0; i < COUNT_OF(streams); i++)
         loops_add_broadcast(&loops, streams[i], image);
-    loops_run(&loops, scale_and_shift, NULL);
+    loops_run(&loops, batch_norm_row, NULL);
     pass_statistics(call);
     return GOPT_OK;
 }
@@ -141,7 +143,7 @@ Status cpu_softmax(Dnn *dnn, Call *call)
 #pragma omp parallel for
     for (int64_t line = 0; line < slabs.outer * slabs.inner; line++) {
         int64_t start = line / slabs.inner * slabs.size * slabs.inner + line % slabs.inner;
-        if (slabs.inner == 1) /* a constant step lets the compiler use whole vectors */
+        if (slabs.inner == 1)
             softmax_line(x + start, y + start, slabs.size, 1);
         else
             softmax_line(x + start, y + start, slabs.size, slabs.inner);
