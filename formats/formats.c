@@ -41,9 +41,12 @@ typedef struct {
     Error *err;
 } Writing;
 
-/* A folder stands for the saved_model.pb in it. */
+/* A folder stands for the saved_model.pb in it, and a checkpoint's prefix for its .meta file. */
 static Status find_file(const char **path, Arena *arena, Error *err)
 {
+    const char *meta = arena_printf(arena, "%s.meta", *path);
+    if (!path_exists(*path) && path_exists(meta))
+        *path = meta;
     if (!path_is_folder(*path))
         return GOPT_OK;
     const char *binary = path_join(*path, SAVED_MODEL_FILE, arena),

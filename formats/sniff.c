@@ -272,7 +272,7 @@ Status file_sniff(FileType *out, Bytes file, const char *path, Error *err)
     } else if (!advice && sniff_binary(&out->kind, file)) {
         return GOPT_OK;
     }
-    advice = advice ? advice : advice_for_binary(file);
     advice = advice ? advice : advice_for_name(path);
+    advice = advice ? advice : advice_for_binary(file);
     return FAIL(err, GOPT_INVALID, "%s", advice ? advice : "not an ONNX or TensorFlow model");
 }

@@ -16,6 +16,7 @@ typedef struct {
     const Tf__MetaGraphDef *meta;      /* the one that was imported; NULL for a bare GraphDef */
     const Checkpoint *checkpoint;      /* or NULL */
     const char *folder;                /* that holds the file, resolved; NULL for a bare GraphDef */
+    bool has_meta_extension;           /* people also keep a MetaGraphDef in a .pb or .pbtxt file */
     bool owns_folder;                  /* the folder was named, so all that is in it belongs to the model */
 } Container;
 

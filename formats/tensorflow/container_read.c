@@ -36,7 +36,7 @@ static Status read_variables(Model *model, Container *container, const char *pat
     const char *prefix;
     if (container->saved_model)
         prefix = path_join(path_folder(path, scratch), SAVED_MODEL_CHECKPOINT, scratch);
-    else if (path_ends_with(path, ".meta"))
+    else if (container->has_meta_extension)
         prefix = arena_string(scratch, path, strlen(path) - strlen(".meta"));
     else
         return GOPT_OK;
@@ -61,6 +61,7 @@ Status container_read(Model *model, FileType type, Bytes file, const char *path,
     container->saved_model = type.kind == FILE_SAVED_MODEL ? (Tf__SavedModel *)message : NULL;
     container->meta =
         container->saved_model ? serving_graph(container->saved_model) : (Tf__MetaGraphDef *)message;
+    container->has_meta_extension = path_ends_with(path, ".meta");
     container->owns_folder = path_is_folder(model->path);
     if (!container->meta)
         return FAIL(err, GOPT_INVALID, "truncated, or saved without a graph");

@@ -157,8 +157,7 @@ static Status make_plan(Plan *plan, const Model *model, FileType type, const cha
     if (plan->source.saved_model && is_graph_file(path_leaf(path)))
         return plan_folder(plan, path_folder(path, scratch));
 
-    /* People also keep a MetaGraphDef in a .pb or .pbtxt file. */
-    if (plan->source.type.kind == FILE_META_GRAPH && !path_ends_with(model->path, ".meta"))
+    if (plan->source.type.kind == FILE_META_GRAPH && !plan->source.has_meta_extension)
         plan->type.kind = FILE_META_GRAPH;
     const char *lost = what_is_lost(&plan->source, plan->type.kind);
     if (lost)

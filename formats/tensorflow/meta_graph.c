@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_SIGNATURE "serving_default"
-
 enum { MAX_NAME = 4096 };
 
 typedef struct {
@@ -169,6 +167,63 @@ static void add_components(Names *names, const Tf__TensorInfo *info, Arena *aren
     }
 }
 
+/* What ends a graph without being one of its outputs, such as the op that initializes it, is still run by
+ * name. */
+static void pin_and_clear_outputs(Graph *graph)
+{
+    EACH (use, graph->sink->operands)
+        if ((*use)->value->producer)
+            (*use)->value->producer->pinned = true;
+    EACH (use, graph->sink->controls)
+        (*use)->value->producer->pinned = true;
+    graph_clear_outputs(graph);
+}
+
+/* By id, the nodes that read, however indirectly, an input without a default. */
+static const bool *fed_nodes(const Graph *graph, Arena *arena)
+{
+    bool *fed = NEW_ARRAY(arena, bool, graph->node_limit);
+    LIST(const Node *) pending = {0};
+    EACH (input, graph->inputs)
+        if (!node_operand(*input, 0))
+            PUSH(arena, pending, *input);
+    while (pending.count) {
+        const Node *node = pending.at[--pending.count];
+        if (fed[node->id])
+            continue;
+        fed[node->id] = true;
+        EACH (result, node->results)
+            EACH_USE (use, *result)
+                PUSH(arena, pending, use->reader);
+    }
+    return fed;
+}
+
+/* Without a signature, the outputs are those that depend on an input: running the rest would save, restore or
+ * initialize the variables. */
+static void drop_housekeeping(Graph *graph, Arena *scratch)
+{
+    const bool *fed = fed_nodes(graph, scratch);
+    if (!fed[graph->sink->id])
+        return;
+    typedef struct {
+        const char *name;
+        Value *value;
+        bool was_pinned;
+    } Kept;
+    LIST(Kept) outputs = {0};
+    for (int i = 0; i < graph->output_names.count; i++) {
+        Value *value = node_operand(graph->sink, i);
+        if (value->producer && fed[value->producer->id])
+            PUSH(scratch, outputs, (Kept){graph->output_names.at[i], value, value->producer->pinned});
+    }
+    pin_and_clear_outputs(graph);
+    EACH (output, outputs) {
+        output->value->producer->pinned = output->was_pinned;
+        graph_add_output(graph, output->name, output->value);
+    }
+}
+
 /* In the order of their keys: the file's own order is that of a hash table. */
 static Status set_outputs(const Naming *naming, const Tf__SignatureEntry *signature, Error *err)
 {
@@ -182,7 +237,7 @@ static Status set_outputs(const Naming *naming, const Tf__SignatureEntry *signat
             add_components(&names, entries[i]->value, naming->scratch);
 
     Table added = {.arena = naming->scratch};
-    graph_clear_outputs(naming->model->main);
+    pin_and_clear_outputs(naming->model->main);
     EACH (name, names) {
         Node *node = node_of(&naming->nodes, bytes_of_text(*name));
         Value *value = node ? result_named(node, *name) : NULL;
@@ -220,78 +275,8 @@ Status meta_graph_import(Model *model, const Tf__MetaGraphDef *meta, Arena *scra
     for (size_t i = 0; i < meta->n_signature_def; i++)
         if (meta->signature_def[i] != preferred)
             add_signature(&naming, meta->signature_def[i], false);
-    return preferred ? set_outputs(&naming, preferred, err) : GOPT_OK;
-}
-
-/* The key is the tensor's name without a ":0". */
-static Tf__TensorInfoEntry *describe(const char *name, const Value *value, Arena *arena)
-{
-    Tf__TensorInfo *info = message_new(&tf__tensor_info__descriptor, arena);
-    info->encoding_case = TF__TENSOR_INFO__ENCODING_NAME;
-    info->name = arena_printf(arena, "%s%s", name, strchr(name, ':') ? "" : ":0");
-    info->has_dtype = true;
-    info->dtype = dtype_to_tensorflow(value->fact.type.dtype);
-    info->tensor_shape = shape_of_type(&value->fact.type, arena);
-
-    Tf__TensorInfoEntry *entry = message_new(&tf__tensor_info_entry__descriptor, arena);
-    entry->key =
-        arena_string(arena, info->name, strlen(info->name) - (path_ends_with(info->name, ":0") ? 2 : 0));
-    entry->value = info;
-    return entry;
-}
-
-/* The nodes that the outputs need, by id. A back edge may come from a later node, so this takes a list. */
-static const bool *needed_nodes(const Graph *graph, Arena *arena)
-{
-    bool *needed = NEW_ARRAY(arena, bool, graph->node_limit);
-    LIST(const Node *) pending = {0};
-    PUSH(arena, pending, graph->sink);
-    while (pending.count) {
-        const Node *node = pending.at[--pending.count];
-        int controls = node == graph->sink ? 0 : node->controls.count;
-        for (int i = 0; i < node->operands.count + controls; i++) {
-            const Value *value = i < node->operands.count
-                                     ? node_operand(node, i)
-                                     : node->controls.at[i - node->operands.count]->value;
-            if (value && value->producer && !needed[value->producer->id]) {
-                needed[value->producer->id] = true;
-                PUSH(arena, pending, value->producer);
-            }
-        }
-    }
-    return needed;
-}
-
-static Tf__SignatureDef *signature_of(const Graph *graph, Arena *arena)
-{
-    Tf__SignatureDef *signature = message_new(&tf__signature_def__descriptor, arena);
-    signature->method_name = "tensorflow/serving/predict";
-    signature->inputs = NEW_ARRAY(arena, Tf__TensorInfoEntry *, graph->inputs.count);
-    signature->outputs = NEW_ARRAY(arena, Tf__TensorInfoEntry *, graph->output_names.count);
-    const bool *needed = needed_nodes(graph, arena);
-    EACH (input, graph->inputs)
-        if (needed[(*input)->id] && !node_operand(*input, 0))
-            signature->inputs[signature->n_inputs++] =
-                describe(input_name(*input), node_result(*input, 0), arena);
-    for (int i = 0; i < graph->output_names.count; i++)
-        signature->outputs[signature->n_outputs++] =
-            describe(graph->output_names.at[i], node_operand(graph->sink, i), arena);
-    return signature;
-}
-
-void meta_graph_make_servable(Tf__MetaGraphDef *meta, const Model *model, Arena *arena)
-{
-    meta->meta_info_def = meta->meta_info_def ? message_copy(meta->meta_info_def, arena)
-                                              : message_new(&tf__meta_info_def__descriptor, arena);
-    if (!meta->meta_info_def->n_tags) {
-        meta->meta_info_def->n_tags = 1;
-        meta->meta_info_def->tags = arena_copy(arena, &(const char *){SERVING_TAG}, sizeof(char *));
-    }
-    if (!meta->n_signature_def) {
-        Tf__SignatureEntry *entry = message_new(&tf__signature_entry__descriptor, arena);
-        entry->key = DEFAULT_SIGNATURE;
-        entry->value = signature_of(model->main, arena);
-        meta->n_signature_def = 1;
-        meta->signature_def = arena_copy(arena, &entry, sizeof entry);
-    }
+    if (preferred)
+        return set_outputs(&naming, preferred, err);
+    drop_housekeeping(model->main, scratch);
+    return GOPT_OK;
 }

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #define SAVED SOURCE_DIR "/tests/data/containers/saved_model"
-#define SAVER SOURCE_DIR "/tests/data/containers/saver/model.meta"
+#define PREFIX SOURCE_DIR "/tests/data/containers/saver/model"
+#define SAVER PREFIX ".meta"
 
 #define PLACEHOLDER(name)                                                                                    \
     "node { name: '" name "' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } } "
@@ -71,6 +72,7 @@ TEST(a_saved_model_runs_with_its_variables)
 TEST(a_meta_graph_runs_with_the_checkpoint_beside_it)
 {
     assert_gives(read_model(SAVER), "y", "f32[1,2]{17, 30}");
+    assert_gives(read_model(PREFIX), "y", "f32[1,2]{17, 30}");
 }
 
 TEST(signatures_give_aliases_and_outputs)
@@ -82,6 +84,15 @@ TEST(signatures_give_aliases_and_outputs)
     assert_int_equal(model->main->output_names.count, 2);
     assert_ptr_equal(node_operand(model->main->sink, 0), model_find(model, "negated"));
     assert_ptr_equal(node_operand(model->main->sink, 1), model_find(model, "sum"));
+}
+
+TEST(saving_and_restoring_are_not_outputs)
+{
+    const Model *model = read_model(SAVER);
+    assert_int_equal(model->main->output_names.count, 1);
+    assert_ptr_equal(node_operand(model->main->sink, 0), model_find(model, "y"));
+    assert_int_equal(model->main->sink->controls.count, 0);
+    assert_true(node_named(model, "other/restore_all")->pinned);
 }
 
 TEST(what_loaders_look_up_is_pinned)
@@ -210,7 +221,7 @@ TEST(the_serving_graph_is_read_and_the_others_are_kept)
 
 #define VARIABLE(name, shape)                                                                                \
     "graph_def { node { name: '" name "' op: 'VariableV2' attr { key: 'dtype' value { type: DT_FLOAT } } "   \
-                                      "attr { key: 'shape' value { shape {" shape "} } } } }"
+    "attr { key: 'shape' value { shape {" shape "} } } } }"
 
 TEST(without_a_saver_names_are_keys)
 {
@@ -239,6 +250,7 @@ TEST(a_signature_must_name_real_tensors)
 RUN_TESTS(cmocka_unit_test(a_saved_model_runs_with_its_variables),
           cmocka_unit_test(a_meta_graph_runs_with_the_checkpoint_beside_it),
           cmocka_unit_test(signatures_give_aliases_and_outputs),
+          cmocka_unit_test(saving_and_restoring_are_not_outputs),
           cmocka_unit_test(what_loaders_look_up_is_pinned),
           cmocka_unit_test(a_saved_model_keeps_all_but_its_fingerprint),
           cmocka_unit_test(a_saved_model_can_be_written_onto_or_into_itself),

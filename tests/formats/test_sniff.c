@@ -58,6 +58,7 @@ TEST(foreign_files_are_named)
     assert_explains("a.index", file_content(SOURCE_DIR "/tests/data/containers/saver/model.index"),
                     "checkpoint");
     assert_explains("a.data-00000-of-00001", BYTES("\x08\x03\x80\x3f\0\0"), "checkpoint");
+    assert_explains("fingerprint.pb", BYTES("\x08\x7f\x10\x01"), "give the folder");
     assert_explains("a.onnx", BYTES("hello"), "not an ONNX or TensorFlow model");
 }
 
