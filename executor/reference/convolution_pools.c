@@ -1,6 +1,7 @@
 /* Pools, their gradients, and the other ops that slide a window without a filter. */
 #include "executor/reference/layers.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -63,10 +64,10 @@ static bool exceeds(const Tensor *x, const double *values, int64_t a, int64_t b)
 {
     if (values[a] == values[b] && (x->type.dtype == DT_I64 || x->type.dtype == DT_U64))
         return (uint64_t)tensor_int(x, a) > (uint64_t)tensor_int(x, b);
-    return values[a] > values[b] || (isnan(values[a]) && !isnan(values[b]));
+    return values[a] > values[b] || (isnan(values[b]) && !isnan(values[a]));
 }
 
-/* The first largest element, or the first NaN; -1 for a window that holds only padding. */
+/* The first largest element, which is NaN only if all are; -1 for a window that holds only padding. */
 static int64_t find_largest(const Pool *pool, const Tensor *x, const double *values)
 {
     int64_t best = -1;
@@ -88,27 +89,28 @@ static int64_t to_column_major(const Slider *slider, int64_t offset)
     return offset + (reversed - position) * step;
 }
 
-static void set_lowest(Tensor *tensor, int64_t index)
+/* Both frameworks start a maximum from here, so neither NaN nor minus infinity comes out of one. */
+static double lowest_finite(DType dtype)
 {
-    DType dtype = tensor->type.dtype;
+    static const double floats[DT_COUNT] = {
+        [DT_F16] = -65504, [DT_BF16] = -0x1.fep127, [DT_F32] = -FLT_MAX, [DT_F64] = -DBL_MAX};
     if (dtype_is_float(dtype))
-        tensor_set_float(tensor, index, -INFINITY);
-    else
-        tensor_set_int(tensor, index,
-                       dtype_is_unsigned(dtype) ? 0 : (int64_t)(UINT64_C(1) << (8 * dtype_size(dtype) - 1)));
+        return floats[dtype];
+    return dtype_is_unsigned(dtype) ? 0 : -ldexp(1, 8 * (int)dtype_size(dtype) - 1);
 }
 
 Status ref_max_pool(Call *call)
 {
     const double *x = load_floats(call, call->in[0]);
+    double lowest = lowest_finite(call->in[0]->type.dtype);
     Tensor *indices = call_result(call, 1);
     bool column_major = attr_int(call->node, "column_major");
     for (Pool pool = pool_new(call); pool_next(&pool);) {
         int64_t best = find_largest(&pool, call->in[0], x);
-        if (best < 0)
-            set_lowest(call->out[0], pool.output);
-        else
+        if (best >= 0 && x[best] >= lowest)
             move_element(call->out[0], pool.output, call->in[0], best);
+        else
+            tensor_set_float(call->out[0], pool.output, lowest);
         if (indices)
             tensor_set_int(indices, pool.output,
                            column_major && best >= 0 ? to_column_major(&pool.slider, best) : best);
@@ -151,13 +153,10 @@ Status ref_global_pool(Call *call)
     double p = attr_float(call->node, "p"), *y = zero_floats(call, outputs);
 
     for (int64_t i = 0; max && i < outputs; i++)
-        y[i] = -INFINITY;
+        y[i] = lowest_finite(call->in[0]->type.dtype);
     for (int64_t i = 0; i < count; i++) {
         double *result = &y[output_of[i]];
-        if (!max)
-            *result += lp ? pow(fabs(x[i]), p) : x[i];
-        else if (x[i] > *result || isnan(x[i]))
-            *result = x[i];
+        *result = max ? fmax(*result, x[i]) : *result + (lp ? pow(fabs(x[i]), p) : x[i]);
     }
     for (int64_t i = 0; !max && i < outputs; i++)
         y[i] = lp ? pow(y[i], 1 / p) : y[i] / ((double)count / (double)outputs);

@@ -93,7 +93,8 @@ static float onnx_position(ResizeCoordinates coordinates, const struct ResizeAxi
 {
     float centered = (at + 0.5F) / axis->scale - 0.5F;
     switch (coordinates) {
-    case COORDINATES_SYMMETRIC: return from / 2 * (1 - to / axis->length) + centered;
+    case COORDINATES_SYMMETRIC:
+        return (float)(from / 2 * (1 - to / (axis->scale * from)) + (at + 0.5) / axis->scale - 0.5);
     case COORDINATES_PYTORCH: return to > 1 ? centered : 0;
     case COORDINATES_CORNERS: return to > 1 ? at * (from - 1) / (axis->length - 1) : 0;
     case COORDINATES_ASYMMETRIC: return at / axis->scale;

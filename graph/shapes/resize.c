@@ -31,7 +31,7 @@ static Status scale_axis(Inference *inference, Resizing *resizing, int axis, flo
     else
         resizing->type.dims[axis] = dim_is_number(size) ? (Dim)(length + rounding) : DIM_UNKNOWN;
     resizing->axis[axis].scale = scale;
-    resizing->axis[axis].length = length;
+    resizing->axis[axis].length = rounding ? floorf(length + rounding) : length;
     return GOPT_OK;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     Type type; /* the result's */
     struct ResizeAxis {
         float scale;
-        float length;     /* the size before it was rounded to a whole one */
+        float length;     /* the result's size, before a given scale's product is truncated */
         float start, end; /* the region, as shares of the input */
     } axis[MAX_RANK];
 } Resizing;
