@@ -1,9 +1,9 @@
 /* Pools, their gradients, and the other ops that slide a window without a filter. */
 #include "executor/reference/layers.h"
+#include "executor/reference/rows.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* One element of the output and the elements of the input under its window, all by their offsets. */
 typedef struct {
@@ -51,12 +51,6 @@ static bool pool_next(Pool *pool)
             pool->inputs[pool->count++] =
                 pool_offset(pool, slider->taps[t].position, slider->inputs, c, window->input_channels);
     return true;
-}
-
-static void fill_with_zeros(Tensor *tensor)
-{
-    if (tensor_count(tensor))
-        memset(tensor->data, 0, tensor_bytes(tensor));
 }
 
 /* Wide integers that round to the same double are told apart by their bits. */
@@ -182,7 +176,7 @@ Status ref_max_pool_grad(Call *call)
 Status ref_max_pool_grad_grad(Call *call)
 {
     const double *x = load_floats(call, call->in[0]), *y = load_floats(call, call->in[3]);
-    fill_with_zeros(call->out[0]);
+    clear_elements(call->out[0]);
     for (Pool pool = pool_new(call); pool_next(&pool);) {
         int64_t i = 0;
         while (i < pool.count && x[pool.inputs[i]] != y[pool.output])
@@ -204,29 +198,46 @@ Status ref_avg_pool_grad(Call *call)
     return GOPT_OK;
 }
 
-/* Indices count through the shape that the window implies, which is the leading corner of a larger result. */
+/* Whether element `from` of x could have been pooled from element `to` of the result. */
+static bool lies_under_window(const Window *window, const Type *result, int64_t from, int64_t to)
+{
+    for (int i = window->spatial - 1; i >= 0; i--) {
+        const WindowAxis *axis = &window->axis[i];
+        int64_t element = to % result->dims[i + 2] + axis->before - from % axis->output * axis->stride;
+        if (element < 0 || element >= axis->kernel)
+            return false;
+        from /= axis->output;
+        to /= result->dims[i + 2];
+    }
+    return from == to;
+}
+
+/* Indices count through the result. Where `output_shape` changes its shape, ONNX's own example counts through
+ * the unchanged one instead, so indices that no pool could have given are refused there. */
 Status ref_max_unpool(Call *call)
 {
     Tensor *y = call->out[0];
     Window window = window_of(call->node, call->in);
     Type implied = window_input_type(&window, y->type.dtype);
-    int64_t strides[MAX_RANK];
-    broadcast_strides(&y->type, y->type.rank, strides);
-    const int64_t *offset_of = strided_offsets(call, implied.rank, implied.dims, strides);
+    bool reshaped = !types_identical(&implied, &y->type);
     const int64_t *indices = load_ints(call, call->in[3]);
-    fill_with_zeros(y);
-    for (int64_t i = 0, count = tensor_count(call->in[0]), limit = type_count(&implied); i < count; i++) {
+    clear_elements(y);
+    for (int64_t i = 0, count = tensor_count(call->in[0]), limit = tensor_count(y); i < count; i++) {
         if (indices[i] < 0 || indices[i] >= limit)
             return FAIL(call->err, GOPT_INVALID, "index %lld is outside %s", (long long)indices[i],
-                        type_text(&implied).chars);
-        move_element(y, offset_of[indices[i]], call->in[0], i);
+                        type_text(&y->type).chars);
+        if (reshaped && !lies_under_window(&window, &y->type, i, indices[i]))
+            return FAIL(call->err, GOPT_UNSUPPORTED,
+                        "index %lld is outside its window, and runtimes disagree on its meaning",
+                        (long long)indices[i]);
+        move_element(y, indices[i], call->in[0], i);
     }
     return GOPT_OK;
 }
 
 Status ref_extract_patches(Call *call)
 {
-    fill_with_zeros(call->out[0]);
+    clear_elements(call->out[0]);
     for (Pool pool = pool_new(call); pool_next(&pool);) {
         int64_t channels = pool.slider.window.input_channels;
         int64_t patch = (pool.output - pool.channel) * pool.slider.elements;

@@ -19,11 +19,6 @@ typedef struct {
     Samples axis[MAX_RANK];
 } Resampling;
 
-static int64_t clamp_index(double position, int64_t size)
-{
-    return position > 0 ? (int64_t)fmin(position, (double)(size - 1)) : 0;
-}
-
 static void pick_nearest(Call *call, const Resampling *resampling)
 {
     const Tensor *x = call->in[0];

@@ -84,6 +84,11 @@ double clamp(double x, double low, double high)
     return x < low ? low : x > high ? high : x;
 }
 
+int64_t clamp_index(double position, int64_t size)
+{
+    return position > 0 ? (int64_t)fmin(position, (double)(size - 1)) : 0;
+}
+
 double cubic_weight(double distance, double a)
 {
     double x = fabs(distance);

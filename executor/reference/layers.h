@@ -24,8 +24,9 @@ int64_t *strided_offsets(Call *call, int rank, const Dim *dims, const int64_t *s
 int64_t *broadcast_offsets(Call *call, const Type *part, const Type *whole);
 double *load_broadcast(Call *call, const Tensor *tensor, const Type *whole);
 
-double clamp(double x, double low, double high); /* NaN stays */
-double cubic_weight(double distance, double a);  /* Keys' interpolation filter */
+double clamp(double x, double low, double high);    /* NaN stays */
+int64_t clamp_index(double position, int64_t size); /* NaN gives 0 */
+double cubic_weight(double distance, double a);     /* Keys' interpolation filter */
 void add_scaled(double *restrict sum, double factor, const double *restrict terms, int64_t count);
 double dot_product(const double *a, const double *b, int64_t count);
 void softmax(double *values, int64_t count, int64_t stride);

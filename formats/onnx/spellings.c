@@ -53,6 +53,10 @@
     MAYBE(INTS, "axes", "axes", .since = 18)
 #define UPSAMPLE WORD("mode", "mode", WORDS("nearest", "linear")), \
     ALWAYS_WORD("coordinates", "asymmetric"), ALWAYS_WORD("rounding", "floor")
+#define GRID WORD("padding_mode", "padding", WORDS("zeros", "border", "reflection")), INT("align_corners", "align_corners", 0)
+#define ROI WORD("mode", "kind", WORDS("avg", "max"), .meanings = WORDS("average", "max")), \
+    INT("output_height", "height", 1), INT("output_width", "width", 1), INT("sampling_ratio", "samples", 0), \
+    FLOAT("spatial_scale", "scale", 1)
 #define QUANTIZATION INT("axis", "axis", 1, .since = 13), INT("block_size", "block", 0, .since = 21)
 #define GEMM INT("transA", "transpose_a", 0), INT("transB", "transpose_b", 0), ALPHA(1), FLOAT("beta", "beta", 1)
 #define SCATTERING WORD("reduction", "reduction", WORDS("none", "add", "mul", "max", "min"), .since = 16)
@@ -97,6 +101,15 @@ static const Spelling spellings[] = {
     {"Upsample", OP_RESIZE, 9, LINKS(UPSAMPLE), "x scales", .last = 9},
     {"Resize", OP_RESIZE, 10, LINKS(UPSAMPLE), "x scales", .last = 10, .hooks = {read_old_resize, read_old_resize}},
     {"Resize", OP_RESIZE, 11, LINKS(RESIZE), "x region scales sizes:ints", .hooks = {NULL, write_resize}},
+    {"GridSample", OP_GRID_SAMPLE, 16,
+     LINKS(GRID, WORD("mode", "mode", WORDS("bilinear", "nearest", "bicubic"), .meanings = WORDS("linear", "nearest", "cubic"))),
+     .last = 19},
+    {"GridSample", OP_GRID_SAMPLE, 20, LINKS(GRID, WORD("mode", "mode", WORDS("linear", "nearest", "cubic")))},
+    {"RoiAlign", OP_ROI_ALIGN, 10, LINKS(ROI, ALWAYS("output_half_pixel", 1)), "x boxes images:i64", .last = 15},
+    {"RoiAlign", OP_ROI_ALIGN, 16,
+     LINKS(ROI, {LINK_CHOICE, DEFAULTED, "coordinate_transformation_mode", "output_half_pixel",
+                 .words = WORDS("half_pixel", "output_half_pixel")}),
+     "x boxes images:i64"},
 
     /* Normalization and losses */
     {"BatchNormalization", OP_BATCH_NORM, 6,

@@ -1,5 +1,5 @@
 /* Rules for convolutions and pools. window.c works out their sizes. */
-#include "graph/shapes/layers.h"
+#include "graph/shapes/movement.h"
 #include "graph/shapes/window.h"
 
 static Status resolve(Inference *inference, const char *kinds, Window *window, DType *dtype)
@@ -32,13 +32,11 @@ Status shape_conv_filter_grad(Inference *inference)
 {
     Window window;
     DType dtype;
-    Entries sizes;
+    Type dw;
     TRY(resolve(inference, "NiN", &window, &dtype));
-    TRY(operand_entries(inference, 1, &sizes));
-    if (sizes.count >= 0)
-        set_result(inference, 0, type_shaped(dtype, sizes.count, sizes.at));
-    else
-        set_result(inference, 0, type_ranked(dtype, window_input_type(&window, dtype).rank));
+    TRY(operand_as_shape(inference, 1, dtype, &dw));
+    set_result(inference, 0,
+               dw.rank == RANK_UNKNOWN ? type_ranked(dtype, window_input_type(&window, dtype).rank) : dw);
     return GOPT_OK;
 }
 
@@ -99,17 +97,12 @@ Status shape_max_unpool(Inference *inference)
     Window window;
     DType dtype;
     TRY(resolve(inference, "Ni", &window, &dtype));
-    Type x = *operand_type(inference, 0), least = window_input_type(&window, dtype), y = least;
+    Type x = *operand_type(inference, 0), y = window_input_type(&window, dtype);
     TRY(match_shape(inference, 3, &x));
-    if (operand_fact(inference, 4) && y.rank != RANK_UNKNOWN) {
-        Entries sizes;
-        TRY(MATCH(inference, 4, &(Dim){y.rank}));
-        TRY(operand_entries(inference, 4, &sizes));
-        y = sizes.count < 0 ? type_ranked(dtype, y.rank) : type_shaped(dtype, y.rank, sizes.at);
+    if (operand_fact(inference, 4)) {
+        TRY(MATCH(inference, 4, &(Dim){y.rank == RANK_UNKNOWN ? DIM_UNKNOWN : y.rank}));
+        TRY(operand_as_shape(inference, 4, dtype, &y));
     }
-    for (int axis = 0; axis < y.rank; axis++)
-        if (dims_differ(y.dims[axis], least.dims[axis]) && y.dims[axis] < least.dims[axis])
-            return MISFIT(inference, "%s cannot hold %s", type_text(&y).chars, type_text(&least).chars);
     set_result(inference, 0, y);
     return GOPT_OK;
 }
@@ -121,8 +114,5 @@ Status shape_extract_patches(Inference *inference)
     for (int i = 0; i < window.spatial; i++)
         window.output_channels =
             dim_multiply(inference->symbols, window.output_channels, window.axis[i].kernel);
-    if (dim_is_number(window.input_channels) && window.input_channels > INT32_MAX)
-        return MISFIT(inference, "%lld channels are too many", (long long)window.input_channels);
-    set_result(inference, 0, window_output_type(&window, operand_type(inference, 0)->dtype));
-    return GOPT_OK;
+    return set_sized_result(inference, 0, window_output_type(&window, operand_type(inference, 0)->dtype));
 }

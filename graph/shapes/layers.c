@@ -107,22 +107,6 @@ int channel_axis_of(const Node *node, int rank)
     return node_is_channels_last(node) ? rank - 1 : 1;
 }
 
-Status operand_axes(Inference *inference, int slot, int rank, Entries *axes)
-{
-    TRY(operand_entries(inference, slot, axes));
-    axes->known = axes->known && rank != RANK_UNKNOWN;
-    bool seen[MAX_RANK] = {0};
-    for (int i = 0; axes->known && i < axes->count; i++) {
-        Dim axis = axes->at[i] < 0 ? axes->at[i] + rank : axes->at[i];
-        if (axis < 0 || axis >= rank || seen[axis])
-            return MISFIT(inference, "axis %lld is repeated or beyond a rank of %d", (long long)axes->at[i],
-                          rank);
-        seen[axis] = true;
-        axes->at[i] = axis;
-    }
-    return GOPT_OK;
-}
-
 Inference *replay_inference(Arena *arena, const Node *node, const Tensor *const *operands)
 {
     const Fact **in = NEW_ARRAY(arena, const Fact *, node->operands.count);

@@ -30,9 +30,6 @@ int word_index(const Node *node, const char *name, const char *words); /* -1 if 
 /* The axis of a BY_LAYOUT op's channels, for a rank of 2 or more. */
 int channel_axis_of(const Node *node, int rank);
 
-/* Distinct axes in an operand, counted from the front. `axes->known` tells whether they are known. */
-Status operand_axes(Inference *inference, int slot, int rank, Entries *axes);
-
 /* Lets a kernel resolve its geometry with the code that its rule ran, on the same operands. */
 Inference *replay_inference(Arena *arena, const Node *node, const Tensor *const *operands);
 

@@ -87,6 +87,12 @@ Status check_distinct_axes(Inference *inference, const Entries *axes)
     return GOPT_OK;
 }
 
+Status operand_axes(Inference *inference, int slot, int rank, Entries *axes)
+{
+    TRY(operand_axis_list(inference, slot, rank, axes));
+    return check_distinct_axes(inference, axes);
+}
+
 bool lists_axis(const Entries *axes, int axis)
 {
     for (int i = 0; i < axes->count; i++)

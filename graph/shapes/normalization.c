@@ -1,5 +1,5 @@
 /* Rules for the normalizations and the losses. */
-#include "graph/shapes/layers.h"
+#include "graph/shapes/movement.h"
 
 /* The image in operand 0, with what `spatial` and the per-channel vectors from `first` up to `end` add to it.
  * A vector is a batch of one channel. */
@@ -140,7 +140,7 @@ Status shape_mean_variance_norm(Inference *inference)
     Type y = *operand_type(inference, 0);
     Entries axes;
     TRY(match_dtypes(inference, "Fi", &y.dtype));
-    TRY(operand_axes(inference, 1, y.rank, &axes));
+    TRY(operand_axis_list(inference, 1, y.rank, &axes));
     set_result(inference, 0, y);
     return GOPT_OK;
 }

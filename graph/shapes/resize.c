@@ -1,6 +1,6 @@
 #include "graph/shapes/resize.h"
 
-#include "graph/shapes/layers.h"
+#include "graph/shapes/movement.h"
 
 #include <math.h>
 
@@ -95,7 +95,7 @@ Status resizing_infer(Inference *inference, Resizing *resizing)
     Entries axes;
     TRY(operand_axes(inference, AXES, x->rank, &axes));
     *resizing = (Resizing){axes.known ? *x : type_ranked(x->dtype, x->rank)};
-    if (!axes.known)
+    if (!axes.known || x->rank == RANK_UNKNOWN)
         return GOPT_OK;
     for (int axis = 0; axis < x->rank; axis++) {
         resizing->axis[axis] = (struct ResizeAxis){.scale = 1, .length = (float)x->dims[axis], .end = 1};

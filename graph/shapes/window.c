@@ -1,6 +1,6 @@
 #include "graph/shapes/window.h"
 
-#include "graph/shapes/layers.h"
+#include "graph/shapes/movement.h"
 
 /* Keeps all arithmetic on positions within int64. */
 #define MAX_EXTENT INT32_MAX
@@ -36,15 +36,6 @@ static Dim entry_at(const Entries *entries, int index)
     return entries->count < 0 || !dim_is_number(entries->at[index]) ? DIM_UNKNOWN : entries->at[index];
 }
 
-static Status merge(Inference *inference, Dim *known, Dim other, const char *what)
-{
-    if (dims_differ(*known, other))
-        return MISFIT(inference, "the operands disagree on %s: %lld and %lld", what, (long long)*known,
-                      (long long)other);
-    *known = dim_best(*known, other);
-    return GOPT_OK;
-}
-
 static Status check_range(Inference *inference, Dim value, int least, const char *what)
 {
     if (dim_is_number(value) && (value < least || value > MAX_EXTENT))
@@ -52,24 +43,11 @@ static Status check_range(Inference *inference, Dim value, int least, const char
     return GOPT_OK;
 }
 
-static Status read_shape(Inference *inference, int slot, Type *type)
-{
-    Entries sizes;
-    TRY(operand_entries(inference, slot, &sizes));
-    if (sizes.count > MAX_RANK)
-        return MISFIT(inference, "a shape of %d axes is too long", sizes.count);
-    for (int i = 0; i < sizes.count; i++)
-        if (dim_is_number(sizes.at[i]) && sizes.at[i] < 0)
-            return MISFIT(inference, "a size of %lld is negative", (long long)sizes.at[i]);
-    *type = sizes.count < 0 ? type_unranked(DT_UNKNOWN) : type_shaped(DT_UNKNOWN, sizes.count, sizes.at);
-    return GOPT_OK;
-}
-
 /* TensorFlow also takes the two spatial sizes alone, for a filter with one group. */
 static Status read_transposed_shape(Inference *inference, const Window *window, Sides *sides)
 {
     Type *input = &sides->input;
-    TRY(read_shape(inference, 3, input));
+    TRY(operand_as_shape(inference, 3, DT_UNKNOWN, input));
     if (input->rank != 2 || window->filter != FILTER_HWIO)
         return GOPT_OK;
     Dim channels = sides->filter.rank == 4 ? sides->filter.dims[2] : DIM_UNKNOWN;
@@ -89,7 +67,7 @@ static Status read_sides(Inference *inference, const Window *window, Sides *side
     *(backward ? &sides->output : &sides->input) = *operand_type(inference, 0);
     if (op == OP_CONV_FILTER_GRAD) {
         sides->output = *operand_type(inference, 2);
-        return read_shape(inference, 1, &sides->filter);
+        return operand_as_shape(inference, 1, DT_UNKNOWN, &sides->filter);
     }
     if (op_is(op, CONVOLVES)) {
         sides->filter = *operand_type(inference, 1);
@@ -101,7 +79,7 @@ static Status read_sides(Inference *inference, const Window *window, Sides *side
     if (op == OP_MAX_POOL_GRAD || op == OP_MAX_POOL_GRAD_GRAD)
         sides->output = *operand_type(inference, 3);
     sides->expands = op == OP_MAX_UNPOOL;
-    return op == OP_AVG_POOL_GRAD ? read_shape(inference, 3, &sides->input) : GOPT_OK;
+    return op == OP_AVG_POOL_GRAD ? operand_as_shape(inference, 3, DT_UNKNOWN, &sides->input) : GOPT_OK;
 }
 
 static Status count_spatial_axes(Inference *inference, const Sides *sides, Window *window)
@@ -112,7 +90,7 @@ static Status count_spatial_axes(Inference *inference, const Sides *sides, Windo
     TRY(check_range(inference, stated, 0, "a spatial rank"));
     Dim rank = stated ? stated + 2 : DIM_UNKNOWN;
     for (int i = 0; i < COUNT_OF(ranks); i++)
-        TRY(merge(inference, &rank, ranks[i] < 0 ? DIM_UNKNOWN : ranks[i], "the rank"));
+        TRY(unify_size(inference, &rank, ranks[i] < 0 ? DIM_UNKNOWN : ranks[i], "the ranks"));
     if (rank == DIM_UNKNOWN)
         return GOPT_OK;
     if (rank < 3)
@@ -171,8 +149,8 @@ static Status convolution_channels(Inference *inference, const Sides *sides, Win
     if (inputs == DIM_UNKNOWN && dim_is_number(per_group) && dim_is_number(window->input_channels))
         return MISFIT(inference, "%lld input channels do not split into the filter's groups of %lld",
                       (long long)window->input_channels, (long long)per_group);
-    TRY(merge(inference, &window->input_channels, inputs, "the input channels"));
-    TRY(merge(inference, &window->output_channels, outputs, "the output channels"));
+    TRY(unify_size(inference, &window->input_channels, inputs, "the input channels"));
+    TRY(unify_size(inference, &window->output_channels, outputs, "the output channels"));
     outputs = window->output_channels;
     if (dim_is_number(groups) && dim_is_number(outputs) && (groups ? outputs % groups : outputs))
         return MISFIT(inference, "%lld output channels do not split into %lld groups", (long long)outputs,
@@ -184,8 +162,8 @@ static Status convolution_channels(Inference *inference, const Sides *sides, Win
 /* TensorFlow's MaxPool may take channels in blocks, in place of a spatial window. */
 static Status pool_channels(Inference *inference, const Sides *sides, Window *window)
 {
-    Dim depth = entry_at(&sides->window, channel_axis(window));
     Dim step = entry_at(&sides->steps, channel_axis(window));
+    Dim depth = dim_best(entry_at(&sides->window, channel_axis(window)), step);
     if (inference->node->op != OP_MAX_POOL && !dims_differ(depth, 1))
         depth = 1;
     if (dims_differ(entry_at(&sides->window, 0), 1) || dims_differ(entry_at(&sides->steps, 0), 1))
@@ -198,7 +176,7 @@ static Status pool_channels(Inference *inference, const Sides *sides, Window *wi
         return FAIL(inference->err, GOPT_UNSUPPORTED,
                     "only MaxPool spans channels, and only in equal blocks");
     Dim outputs = depth == 1 ? inputs : dim_divide_exactly(inference->symbols, inputs, depth);
-    TRY(merge(inference, &window->output_channels, outputs, "the channels"));
+    TRY(unify_size(inference, &window->output_channels, outputs, "the channels"));
     window->input_channels = depth == 1 ? window->output_channels : inputs;
     window->groups = window->output_channels;
     return GOPT_OK;
@@ -256,7 +234,7 @@ static Status slide(Inference *inference, WindowAxis *axis)
     if (dim_is_number(stops) && stops < 0)
         return MISFIT(inference, "a window of %lld does not fit an image of %lld",
                       (long long)dilated_kernel(axis), (long long)axis->input);
-    return merge(inference, &axis->output, stops, "the output's size");
+    return unify_size(inference, &axis->output, stops, "the output's sizes");
 }
 
 static Status expand(Inference *inference, WindowAxis *axis, int index)
@@ -330,7 +308,7 @@ Status window_infer(Inference *inference, Window *window)
     TRY(check_lists(inference, window));
 
     window->batch = size_at(&sides.input, 0);
-    TRY(merge(inference, &window->batch, size_at(&sides.output, 0), "the batch size"));
+    TRY(unify_size(inference, &window->batch, size_at(&sides.output, 0), "the batch sizes"));
     window->input_channels = size_at(&sides.input, channel_axis(window));
     window->output_channels = size_at(&sides.output, channel_axis(window));
     TRY(op_is(inference->node->op, CONVOLVES) ? convolution_channels(inference, &sides, window)
