@@ -143,7 +143,8 @@ static Status convolution_channels(Inference *inference, const Sides *sides, Win
         outputs = dim_multiply(inference->symbols, groups, outputs);
         per_group = 1;
     } else if (groups == 0) {
-        groups = per_group ? dim_divide_exactly(inference->symbols, window->input_channels, per_group) : 1;
+        bool implied = per_group != 0 && !sides->expands;
+        groups = implied ? dim_divide_exactly(inference->symbols, window->input_channels, per_group) : 1;
     }
     Dim inputs = dim_multiply(inference->symbols, groups, per_group);
     if (inputs == DIM_UNKNOWN && dim_is_number(per_group) && dim_is_number(window->input_channels))

@@ -61,6 +61,7 @@ TEST(gradients_agree_with_tensorflow)
 
 TEST(transposed_sizes_follow_onnx)
 {
+    assert_computes("y = ConvTranspose(f32[1,1,1]{2}, f32[1,1,2]{1, 3}) groups=0", "f32[1,1,2]{2, 6}");
     assert_computes("y = ConvTranspose(f32[1,2,2]{-2, 5, 1, -3}, f32[2,1,3]{-2, 1, 4, -4, -1, 2}, f32[2]{10, "
                     "20}) groups=2 strides=[2] pads=[1,0] output_padding=[1]",
                     "f32[1,2,5]{8, -8, 15, 30, 10, 19, 34, 23, 14, 20}");
