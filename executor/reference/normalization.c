@@ -251,8 +251,12 @@ Status ref_lp_normalize(Call *call)
         norms[lines.of[i]] += pow(fabs(x[i]), p);
     for (int64_t s = 0; s < lines.count; s++)
         norms[s] = pow(norms[s], 1 / p);
-    for (int64_t i = 0; i < lines.elements; i++)
-        x[i] = norms[lines.of[i]] != 0 ? x[i] / norms[lines.of[i]] : 0;
+    for (int64_t i = 0; i < lines.elements; i++) {
+        if (norms[lines.of[i]] == 0)
+            return FAIL(call->err, GOPT_UNSUPPORTED,
+                        "a norm is zero, which gives NaN in ONNX's tests but 0 in its runtime");
+        x[i] /= norms[lines.of[i]];
+    }
     store_floats(call->out[0], x);
     return GOPT_OK;
 }

@@ -47,7 +47,7 @@ TEST(global_pools_keep_the_channels)
 TEST(gradients_agree_with_tensorflow)
 {
     assert_computes("dx = MaxPoolGrad(" NHWC ", [1,2,3,1], [1,2,2,1], f32[1,2,2,1]{5, 3, 2, 2}, "
-                                             "f32[1,2,2,1]{1, 2, 4, 8}) layout=nhwc padding=same_upper",
+                    "f32[1,2,2,1]{1, 2, 4, 8}) layout=nhwc padding=same_upper",
                     "f32[1,3,4,1]{0, 1, 0, 0, 0, 0, 0, 2, 0, 0, 12, 0}");
     assert_computes("dy = MaxPoolGradGrad(" NHWC
                     ", [1,2,3,1], [1,2,2,1], f32[1,2,2,1]{5, 3, 2, 2}, f32[1,3,4,1]{0, 1, 2, 3, 4, 5, 6, 7, "
