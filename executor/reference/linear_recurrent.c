@@ -55,6 +55,7 @@ typedef struct {
 static double activate(const Cell *cell, int which, double x)
 {
     const Activation *activation = &cell->activations[which];
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a step uses only its own kind's activations */
     return activation->apply(x, activation->alpha, activation->beta);
 }
 

@@ -32,7 +32,7 @@ static Spelling read_term(const char **text)
     for (;; ++*text) {
         int label = letter_label(**text);
         if (label >= 0 && spelling.letters.rank < MAX_RANK) {
-            spelling.letters.label[spelling.letters.rank++] = (int8_t)label;
+            spelling.letters.label[spelling.letters.rank++] = (uint8_t)label;
         } else if (strncmp(*text, "...", 3) == 0 && spelling.ellipsis == NO_ELLIPSIS) {
             spelling.ellipsis = spelling.letters.rank;
             *text += 2;
@@ -52,7 +52,7 @@ static bool spell_out(const Spelling *spelling, int rank, Term *term)
     for (int axis = 0; axis < rank; axis++) {
         int past = axis - spelling->ellipsis;
         if (past >= 0 && past < extra)
-            term->label[axis] = (int8_t)(EINSUM_LABELS - extra + past);
+            term->label[axis] = (uint8_t)(EINSUM_LABELS - extra + past);
         else
             term->label[axis] = spelling->letters.label[past < 0 ? axis : axis - extra];
     }
@@ -86,7 +86,7 @@ static Status read_result(Inference *inference, const char *text, const int *use
             if (uses[label] == 1 && spelling.letters.rank == MAX_RANK)
                 return malformed(inference);
             if (uses[label] == 1)
-                spelling.letters.label[spelling.letters.rank++] = (int8_t)label;
+                spelling.letters.label[spelling.letters.rank++] = (uint8_t)label;
         }
     }
     int rank = spelling.letters.rank;

@@ -9,7 +9,7 @@ enum { EINSUM_LETTERS = 52, EINSUM_LABELS = EINSUM_LETTERS + MAX_RANK };
 
 typedef struct {
     int rank;
-    int8_t label[MAX_RANK];
+    uint8_t label[MAX_RANK];
 } Term;
 
 typedef struct {
