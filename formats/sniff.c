@@ -198,34 +198,53 @@ static bool is_meta_graph(const WireField *first, Bytes file)
            is_node_def(wire_find(wire_find(file, 2).payload, 1).payload);
 }
 
-/* The formats differ in the types of their first fields. */
+/* Each format's version is its first field. Writers may leave it out. */
+static bool is_version(const WireField *field)
+{
+    return field->number == 1 && field->type == WIRE_VARINT && field->value < 100;
+}
+
+static bool is_saved_model(const WireField *first, Bytes meta_graph)
+{
+    if (is_version(first))
+        return first->value == 1 && starts_a_message(meta_graph);
+    return first->number == 2 && is_node_def(wire_find(wire_find(meta_graph, 2).payload, 1).payload);
+}
+
+/* Without a version it starts with its graph, which is field 7, or with a string such as its producer's name.
+ */
+static bool is_onnx(const WireField *first, Bytes file)
+{
+    return is_version(first) ||
+           (first->number > 1 && (first->number == 7 || !starts_a_message(first->payload)) &&
+            starts_a_message(wire_find(file, 7).payload));
+}
+
+/* It starts with a node, its library or its versions. */
+static bool is_graph_def(const WireField *first)
+{
+    if (first->number == 4)
+        return starts_with(first->payload, "\x08");
+    return first->number <= 2 && (!first->payload.size || starts_a_message(first->payload));
+}
+
 static bool sniff_binary(FileKind *kind, Bytes file)
 {
     WireField first, second = wire_find(file, 2);
     Bytes rest = file;
-    if (wire_field(&rest, &first) == WIRE_MALFORMED || (second.number && second.type != WIRE_SIZED))
+    if (wire_field(&rest, &first) == WIRE_MALFORMED || (first.type != WIRE_SIZED && !is_version(&first)) ||
+        (second.number && second.type != WIRE_SIZED))
         return false;
 
-    bool has_version = first.number == 1 && first.type == WIRE_VARINT;
-    bool has_text = first.type == WIRE_SIZED && first.number <= 8 && !starts_a_message(first.payload);
-    if (has_version && first.value == 1 && starts_a_message(second.payload))
+    if (is_saved_model(&first, second.payload))
         *kind = FILE_SAVED_MODEL;
-    else if (first.number == 2 && is_node_def(wire_find(wire_find(second.payload, 2).payload, 1).payload))
-        *kind = FILE_SAVED_MODEL; /* without its version */
-    else if (has_version && first.value < 100)
+    else if (is_onnx(&first, file))
         *kind = FILE_ONNX;
-    else if (first.number > 1 && starts_a_message(wire_find(file, 7).payload) &&
-             (has_text || first.number == 7))
-        *kind = FILE_ONNX; /* without its version */
-    else if (first.type == WIRE_SIZED && first.number <= 2 && is_meta_graph(&first, file))
+    else if (first.number <= 2 && is_meta_graph(&first, file))
         *kind = FILE_META_GRAPH;
-    else if (first.type == WIRE_SIZED && first.number <= 2 && (!has_text || !first.payload.size))
-        *kind = FILE_GRAPH_DEF;
-    else if (first.type == WIRE_SIZED && first.number == 4 && wire_find(first.payload, 1).type == WIRE_VARINT)
-        *kind = FILE_GRAPH_DEF; /* its versions come first, or alone */
     else
-        return false;
-    return true;
+        *kind = FILE_GRAPH_DEF;
+    return *kind != FILE_GRAPH_DEF || is_graph_def(&first);
 }
 
 static const char *advice_for_binary(Bytes file)
