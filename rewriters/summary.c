@@ -16,9 +16,9 @@ typedef struct {
 
 static const gopt_port *describe_port(const Model *model, const char *name, const Value *value, Arena *arena)
 {
-    EACH (alias, model->aliases)
-        if (model_find(model, alias->name) == value)
-            name = alias->alias;
+    for (int i = model->aliases.count; i-- > 0;) /* the first is the plainest */
+        if (model_find(model, model->aliases.at[i].name) == value)
+            name = model->aliases.at[i].alias;
     Text type = {.arena = arena};
     type_print(&type, &model->symbols, &value->fact.type);
     return arena_copy(arena, &(gopt_port){arena_printf(arena, "%s", name), type.chars}, sizeof(gopt_port));
