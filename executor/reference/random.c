@@ -132,8 +132,10 @@ Status ref_random_integer(Call *call)
     DType dtype = y->type.dtype;
     if (!dtype_is_integer(dtype))
         return refuse_dtype(call, dtype);
-    int64_t count = tensor_count(y), low = tensor_int(call->in[2], 0), high = tensor_int(call->in[3], 0);
-    if (count > 0 && (dtype == DT_U64 ? (uint64_t)low >= (uint64_t)high : low >= high))
+    bool bounded = call_operand(call, 2);
+    int64_t count = tensor_count(y);
+    int64_t low = bounded ? tensor_int(call->in[2], 0) : 0, high = bounded ? tensor_int(call->in[3], 0) : 0;
+    if (bounded && count > 0 && (dtype == DT_U64 ? (uint64_t)low >= (uint64_t)high : low >= high))
         return FAIL(call->err, GOPT_INVALID, "the range from %" PRId64 " up to %" PRId64 " is empty", low,
                     high);
     Philox stream;
@@ -142,7 +144,7 @@ Status ref_random_integer(Call *call)
         uint64_t bits = philox_word(&stream);
         if (dtype_size(dtype) == 8)
             bits |= (uint64_t)philox_word(&stream) << 32;
-        tensor_set_int(y, i, (int64_t)(low + bits % ((uint64_t)high - low)));
+        tensor_set_int(y, i, (int64_t)(bounded ? low + bits % ((uint64_t)high - low) : bits));
     }
     return GOPT_OK;
 }

@@ -25,6 +25,11 @@ static bool gives_floats(const Node *node)
     return !dtype_is_integer(node_result(node, 0)->fact.type.dtype);
 }
 
+static bool takes_complex(const Node *node)
+{
+    return dtype_is_complex(type_at(node, 0)->dtype);
+}
+
 static bool has_matrices(const Node *node)
 {
     return type_at(node, 0)->rank == 2 && type_at(node, 1)->rank == 2;

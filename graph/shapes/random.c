@@ -55,7 +55,10 @@ Status shape_random_integer(Inference *inference)
     TRY(check_generator(inference, 4));
     TRY(check_count(inference, 2, "the lower bound", 1));
     TRY(check_count(inference, 3, "the upper bound", 1));
-    return set_drawn_result(inference, operand_type(inference, 2)->dtype);
+    const Fact *low = operand_fact(inference, 2);
+    if (!low != !operand_fact(inference, 3))
+        return MISFIT(inference, "needs both bounds or neither");
+    return set_drawn_result(inference, low ? low->type.dtype : DT_U64);
 }
 
 Status shape_bernoulli(Inference *inference)

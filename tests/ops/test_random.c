@@ -64,6 +64,9 @@ TEST(stateless_forms_depend_on_their_key_alone)
     assert_computes("k, c, a = RandomKey([-1,2])",
                     "u64[1]{17920545180917238815}; u64[2]{0, 139143306436182141}; i32[]{1}");
     assert_computes("k, c = RandomKey([-1,2]); y = RandomUniform([3], k, c, 3)", uniform);
+    /* The first block for a key and counter of zeros, as Philox's authors publish it. */
+    assert_draws("RandomInteger([4], u64[1]{0}, _, _, u64[2]{0}) to=u32", 1,
+                 "u32[4]{1713891541, 3781805453, 3159862348, 2600524760}");
     assert_draws("RandomInteger([6], u64[1]{1}, i32[]{0}, i32[]{100}, u64[2]{18446744073709551615, 2})", 1,
                  "i32[6]{98, 5, 37, 86, 27, 62}");
 }
