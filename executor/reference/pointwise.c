@@ -1,4 +1,5 @@
 /* Runs the formulas of the pointwise ops over their broadcast operands. */
+#include "executor/reference/pointwise_complex.h"
 #include "executor/reference/pointwise_formulas.h"
 
 #include <string.h>
@@ -66,7 +67,7 @@ static Status run_formula(Call *call, bool in_pairs)
 
 Status ref_pointwise(Call *call)
 {
-    return run_formula(call, false);
+    return dtype_is_complex(call->in[0]->type.dtype) ? compute_in_complex(call) : run_formula(call, false);
 }
 
 /* Combines the first operand with the second, what comes of it with the third, and so on. */

@@ -1,17 +1,9 @@
 /* The pointwise ops that convert or pick elements rather than compute with them. They take complex numbers
  * too. */
-#include "executor/reference/lanes.h"
+#include "executor/reference/pointwise_complex.h"
 #include "graph/shapes/pointwise.h"
 
-#include <math.h>
 #include <string.h>
-
-/* A complex tensor as the floats that it consists of, real and imaginary parts in turn. */
-static Tensor parts_of(const Tensor *tensor)
-{
-    DType part = tensor->type.dtype == DT_C64 ? DT_F32 : DT_F64;
-    return (Tensor){TYPE_OF(part, 2 * tensor_count(tensor)), tensor->data};
-}
 
 static Status need_numbers(Call *call, const Tensor *tensor)
 {
@@ -55,43 +47,6 @@ Status ref_ones_like(Call *call)
     TRY(need_numbers(call, y));
     for (int64_t i = 0, count = tensor_count(y); i < count; i++)
         tensor_set_float(y, i, 1);
-    return GOPT_OK;
-}
-
-Status ref_complex(Call *call)
-{
-    const Type *shape = &call->out[0]->type;
-    Tensor parts = parts_of(call->out[0]);
-    Lane lanes[LANES];
-    for (int part = 0; part < 2; part++) {
-        Cursor cursor = cursor_over(&call->in[part]->type, shape);
-        EACH_BATCH (first, count, type_count(shape)) {
-            cursor_read(&cursor, lanes, DOMAIN_FLOAT, call->in[part], count);
-            write_lanes(lanes, DOMAIN_FLOAT, &parts, 2 * first + part, 2, count);
-        }
-    }
-    return GOPT_OK;
-}
-
-/* Abs, Real, Imag and Conj. */
-Status ref_parts(Call *call)
-{
-    if (!dtype_is_complex(call->in[0]->type.dtype))
-        return ref_pointwise(call);
-    Op op = call->node->op;
-    Tensor x = parts_of(call->in[0]), y = op == OP_CONJ ? parts_of(call->out[0]) : *call->out[0];
-    for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
-        double real = tensor_float(&x, 2 * i), imaginary = tensor_float(&x, 2 * i + 1);
-        if (op == OP_CONJ) {
-            tensor_set_float(&y, 2 * i, real);
-            tensor_set_float(&y, 2 * i + 1, -imaginary);
-        } else {
-            tensor_set_float(&y, i,
-                             op == OP_REAL   ? real
-                             : op == OP_IMAG ? imaginary
-                                             : hypot(real, imaginary));
-        }
-    }
     return GOPT_OK;
 }
 

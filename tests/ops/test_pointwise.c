@@ -225,7 +225,7 @@ TEST(types_without_arithmetic_are_refused)
 {
     assert_refuses("y = Exp([1])", GOPT_UNSUPPORTED, "type i64");
     assert_refuses("y = Add(true, true)", GOPT_UNSUPPORTED, "type bool");
-    assert_refuses("z = Complex(1.0, 2.0); y = Mul(z, z)", GOPT_UNSUPPORTED, "type c64");
+    assert_refuses("z = Complex(1.0, 2.0); y = Exp(z)", GOPT_UNSUPPORTED, "type c64");
     assert_refuses("y = Add(1, 1.0)", GOPT_INVALID, "i64 and f32 do not mix");
 }
 

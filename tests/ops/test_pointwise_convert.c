@@ -35,6 +35,28 @@ TEST(complex_numbers_have_parts)
     assert_refuses("z = Complex(1, 2)", GOPT_INVALID, "must be f32 or f64");
 }
 
+static void assert_complex(const char *node, const char *parts)
+{
+    assert_computes(arena_printf(test_arena(),
+                                 "a = Complex(f32[2]{1, 3}, f32[2]{2, 4}); b = Complex(3.0, 4.0); z = %s; x "
+                                 "= Real(z); y = Imag(z); return x, y",
+                                 node),
+                    parts);
+}
+
+TEST(complex_numbers_have_basic_arithmetic)
+{
+    assert_complex("Add(a, b)", "f32[2]{4, 6}; f32[2]{6, 8}");
+    assert_complex("Sub(a, b)", "f32[2]{-2, 0}; f32[2]{-2, 0}");
+    assert_complex("Mul(b, a)", "f32[2]{-5, -7}; f32[2]{10, 24}");
+    assert_complex("Div(a, b)", "f32[2]{0.44, 1}; f32[2]{0.08, 0}");
+    assert_complex("Neg(a)", "f32[2]{-1, -3}; f32[2]{-2, -4}");
+    assert_complex("Square(a)", "f32[2]{-3, -7}; f32[2]{4, 24}");
+    assert_computes("a = Complex(1.0, f32[2]{2, 3}); b = Complex(1.0, 2.0); e = Equal(a, b); n = NotEqual(a, "
+                    "b); return e, n",
+                    "bool[2]{true, false}; bool[2]{false, true}");
+}
+
 TEST(likes_fill)
 {
     assert_computes("y = ZerosLike(f32[2]{nan, 1})", "f32[2]{0, 0}");
@@ -90,7 +112,8 @@ TEST(dynamic_quantization_spans_the_data_and_zero)
 }
 
 RUN_TESTS(cmocka_unit_test(cast_truncates_wraps_and_tests_for_zero), cmocka_unit_test(cast_keeps_all_64_bits),
-          cmocka_unit_test(complex_numbers_have_parts), cmocka_unit_test(likes_fill),
+          cmocka_unit_test(complex_numbers_have_parts),
+          cmocka_unit_test(complex_numbers_have_basic_arithmetic), cmocka_unit_test(likes_fill),
           cmocka_unit_test(a_vector_condition_picks_columns_in_where_and_rows_in_select),
           cmocka_unit_test(selection_refuses_what_does_not_fit),
           cmocka_unit_test(quantize_rounds_to_even_and_saturates),
