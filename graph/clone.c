@@ -61,6 +61,8 @@ Graph *graph_clone(Model *into, const Graph *graph)
     EACH (name, graph->output_names)
         PUSH(into->arena, copy->output_names, *name);
 
+    copy->id = graph->id;
+    copy->branches = graph->branches;
     copy->record = graph->record;
     copy->edited = graph->edited;
     copy->interface_pinned = graph->interface_pinned;

@@ -104,9 +104,7 @@ static Status finish_walk(Walk *walk, Error *err)
 Status infer_model(Model *model, Error *err)
 {
     Walk walk = start_walk(model->main);
-    walk.strict = true;
-    EACH_NODE (node, model->main)
-        walk.strict &= !op_is(node->op, BRANCHES);
+    walk.strict = !model->main->branches;
     return finish_walk(&walk, err);
 }
 

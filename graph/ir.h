@@ -78,10 +78,12 @@ struct Graph {
     LIST(Node *) inputs; /* the Input nodes, in order */
     Node *sink;          /* a Return outside the list: operands are the outputs, controls run for their effects */
     LIST(const char *) output_names; /* one for each; in the main graph, what callers fetch */
+    int id;                          /* its place in model_graphs() after model_settle() */
     int node_limit, value_limit;     /* ids stay below these, the sink's too */
 
     const void *record;
     bool edited;           /* it, or a body within it, changed since it was read */
+    bool branches;         /* it has nodes that BRANCH, as of model_settle() */
     bool interface_pinned; /* a body that is also called from outside: its inputs and outputs keep their layout */
 };
 

@@ -27,7 +27,9 @@ static void drop_cut_controls(Node *node)
 static void number_nodes(Graph *graph)
 {
     graph->node_limit = graph->value_limit = 0;
+    graph->branches = false;
     EACH_NODE (node, graph) {
+        graph->branches |= op_is(node->op, BRANCHES);
         drop_cut_controls(node);
         node->id = graph->node_limit++;
         EACH (result, node->results)
@@ -81,6 +83,7 @@ static Status settle(Model *model, Arena *scratch, Error *err)
 {
     Graphs graphs = model_graphs(model, scratch);
     EACH (graph, graphs) {
+        (*graph)->id = (int)(graph - graphs.at);
         if (nesting_of(*graph) > MAX_NESTING)
             return FAIL(err, GOPT_INVALID, "bodies nest more than %d deep", MAX_NESTING);
         EACH_NODE (node, *graph)

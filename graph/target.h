@@ -14,6 +14,7 @@ typedef struct gopt_target {
         Layouts layouts; /* 0 ends the list */
     } exceptions[8];
     const struct gopt_target *on_cpu; /* what holds instead for a node that is placed on a CPU */
+    Layouts preferred;                /* for convolutions, unless the user says; 0: the one that each has */
 } Target;
 
 /* Where the models of a format run. */

@@ -1,7 +1,7 @@
+#include "rewriters/layout/layout.h"
 #include "rewriters/pass.h"
 
 Status register_builtin_passes(Registry *registry, Error *err)
 {
-    (void)registry, (void)err;
-    return GOPT_OK;
+    return registry_add(registry, (Pass){"layout", layout_pass, true}, err);
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 /* The first is the default. oneDNN convolves channels-last data as it lies, and reorders any other. */
 static const Entry entries[] = {
-    {&cpu_backend, {"the cpu back end", TAKES_NHWC, TAKES_BOTH}},
+    {&cpu_backend, {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC}},
     {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH}},
 };
 

@@ -1,0 +1,92 @@
+#include "graph/edit.h"
+
+bool value_is_reference(const Value *value)
+{
+    while (value_is(value, OP_SWITCH) || value_is(value, OP_ENTER))
+        value = node_operand(value->producer, 0);
+    return value_is(value, OP_VARIABLE) || value_is(value, OP_ASSIGN);
+}
+
+void node_copy_controls(Node *node, const Node *from)
+{
+    EACH (use, from->controls)
+        if ((*use)->value)
+            node_add_control(node, (*use)->value->producer);
+}
+
+bool inherit_controls(Node *node, const Value *known)
+{
+    bool found = false;
+    while (known && known->producer) {
+        Node *source = known->producer;
+        if (source->op != OP_IDENTITY && source->op != OP_CONST && source->op != OP_INPUT) {
+            /* Computed: where there are dataflow branches, it may be what keeps `node` in one. */
+            if (node && source->graph->branches)
+                node_add_control(node, source);
+            return found || source->graph->branches;
+        }
+        found |= source->controls.count > 0;
+        if (node)
+            node_copy_controls(node, source);
+        known = source->op == OP_IDENTITY ? node_operand(source, known->port) : NULL;
+    }
+    return found;
+}
+
+void node_set_constant(Node *node, int slot, const Tensor *tensor)
+{
+    inherit_controls(node, node_operand(node, slot));
+    node_set_operand(node, slot, literal_new(node->graph, tensor));
+}
+
+Node *sole_const_behind(const Value *value)
+{
+    for (; value->producer && !value->producer->pinned && value->uses && !value->uses->next;
+         value = node_operand(value->producer, value->port))
+        if (!value_is(value, OP_IDENTITY))
+            return value_is(value, OP_CONST) ? value->producer : NULL;
+    return NULL;
+}
+
+void replace_const_behind(Value *value, const Tensor *tensor)
+{
+    for (;; value = node_operand(value->producer, value->port)) {
+        value->fact = (Fact){tensor->type, tensor};
+        value->declared = NULL;
+        if (value_is(value, OP_CONST))
+            break;
+    }
+    node_mark_edited(value->producer);
+}
+
+Node *node_new_like(const Node *like, Op op, Value *operand, Type type)
+{
+    Node *node = node_new(like->graph, op, "", 1);
+    node->device = like->device;
+    node_result(node, 0)->fact.type = type;
+    node_add_operand(node, operand);
+    return node;
+}
+
+static bool is_orphan(const Node *node, const bool *was_needed, int limit)
+{
+    return node->graph && (node->id >= limit || was_needed[node->id]) && !node_is_read(node) && !node->pinned &&
+           node->op != OP_INPUT && !op_is(node->op, STATEFUL | NESTS | BRANCHES);
+}
+
+void remove_orphans(Graph *graph, const bool *was_needed, int limit, Arena *scratch)
+{
+    LIST(Node *) pending = {0};
+    EACH_NODE (node, graph)
+        if (is_orphan(node, was_needed, limit))
+            PUSH(scratch, pending, node);
+    while (pending.count > 0) {
+        Node *node = pending.at[--pending.count];
+        if (!is_orphan(node, was_needed, limit))
+            continue;
+        for (int edge = 0; edge < node_edge_count(node); edge++)
+            if (node_edge(node, edge) && node_edge(node, edge)->producer)
+                PUSH(scratch, pending, node_edge(node, edge)->producer);
+        node_remove(node);
+    }
+}

@@ -1,0 +1,55 @@
+/* The greedy strategy, after Grappler's generic layout optimizer. */
+#include "rewriters/layout/strategy.h"
+
+static bool is_fetched(const Node *node)
+{
+    EACH (result, node->results)
+        EACH_USE (use, *result)
+            if (use->reader->op == OP_RETURN && !node->graph->owner)
+                return true;
+    return false;
+}
+
+/* How many of its operands the site would get through a transpose. */
+static int operand_transposes(const Site *site, Perm order)
+{
+    int count = 0;
+    EACH (end, site->ends)
+        if (!(*end)->is_result && (*end)->net->weight > 0)
+            count += !perms_equal(layout_in_order(*end, order), (*end)->net->ends->layout);
+    return count;
+}
+
+/* Grappler leaves the nodes alone that a user fetches, and stops at reshapes, matrix products and control flow. */
+static bool may_follow(const Site *site)
+{
+    const Node *node = site->map.node;
+    bool reshapes = site->map.glued || site->map.unit;
+    return site_can_move(site) && !reshapes && !op_is(node->op, NESTS | BRANCHES) && node->op != OP_RESHAPE &&
+           node->op != OP_MAT_MUL && node->op != OP_GEMM && !is_fetched(node);
+}
+
+static void follow_transpose(Site *site)
+{
+    EACH (end, site->ends) {
+        const End *producer = (*end)->net->ends;
+        Perm order;
+        if ((*end)->is_result || (*end)->net->weight == 0 || perms_equal((*end)->layout, producer->layout) ||
+            !order_for_layout(*end, producer->layout, &order))
+            continue;
+        if (operand_transposes(site, order) <= operand_transposes(site, site->order))
+            site_set_order(site, order);
+        return;
+    }
+}
+
+void choose_greedily(Problem *problem, Layouts layout)
+{
+    EACH (site, problem->sites) {
+        const AxisMap *map = &(*site)->map;
+        if (layout && op_is(map->node->op, BY_LAYOUT) && site_can_move(*site) && map->letters >= 4)
+            site_set_order(*site, map->options[node_is_channels_last(map->node) != (layout == TAKES_NHWC)]);
+        else if (may_follow(*site))
+            follow_transpose(*site);
+    }
+}

@@ -1,0 +1,215 @@
+/* The optimal strategy. Each layout that something asks for is flooded through the graph as a proposal. One minimum
+ * cut then decides for all sites at once which keep their order and which take the proposed one. Between two
+ * layouts that is exact; with more, proposals take turns until none helps. */
+#include "rewriters/layout/cut.h"
+#include "rewriters/layout/flood.h"
+#include "rewriters/layout/strategy.h"
+
+enum { MOST_SWEEPS = 10, FINEST_SCALE = 1 << 16, NO_VERTEX = -1 };
+
+/* Ties in cost go to the choice with fewer transposes of constants, and then with fewer reshapes. */
+enum { RESHAPE_COST = 1, CONSTANT_COST = 4 };
+
+/* A net pays for each distinct order in memory, and a little for each distinct layout. */
+typedef enum { BY_MEMORY, BY_AXES, MEASURES } Measure;
+
+/* The ends that have a net in one layout. All but `count` is for the cut in hand. */
+typedef struct {
+    uint64_t key;
+    int count, leaving;
+    int left, arrived; /* vertices: all of its ends have left; some end has arrived */
+    bool left_paired, arrived_paired;
+} Tally;
+
+/* An end that a proposal would move. */
+typedef struct Shift {
+    const End *end;
+    int vertex;
+    Perm layout;
+    struct Shift *next;
+} Shift;
+
+typedef struct {
+    LIST(Tally) tallies[MEASURES];
+    Shift *shifts;
+} Account;
+
+typedef struct {
+    Arena *arena, *scratch;
+    Account *accounts; /* by net */
+    int64_t scale;
+    Network network;
+} Solver;
+
+static int measures_of(const Net *net)
+{
+    return net->unit_axes ? MEASURES : 1;
+}
+
+static Tally *tally_of(Solver *solver, const Net *net, Measure measure, Perm layout)
+{
+    uint64_t key = layout_key(layout, measure == BY_MEMORY ? net->unit_axes : 0);
+    __auto_type tallies = &solver->accounts[net->id].tallies[measure];
+    EACH (tally, *tallies)
+        if (tally->key == key)
+            return tally;
+    PUSH(solver->arena, *tallies, (Tally){key, .left = NO_VERTEX, .arrived = NO_VERTEX});
+    return &tallies->at[tallies->count - 1];
+}
+
+static void count_end(Solver *solver, const End *end, int change)
+{
+    for (int measure = 0; measure < measures_of(end->net); measure++)
+        tally_of(solver, end->net, measure, end->layout)->count += change;
+}
+
+static int vertex_for(Solver *solver, int *vertex)
+{
+    return *vertex != NO_VERTEX ? *vertex : (*vertex = network_add_vertex(&solver->network));
+}
+
+/* Sites that move are on the sink's side. A layout is paid for unless all of its ends leave, or if any arrives. One
+ * site that does either makes at least one of the two due; that sure part is left out, by joining the two vertices
+ * instead of tying each to a terminal. */
+static void price_shift(Solver *solver, const Shift *shift, Tally *from, Tally *to, int64_t weight)
+{
+    Network *network = &solver->network;
+    bool can_empty = from->leaving == from->count, is_new = to->leaving == to->count;
+    if (can_empty)
+        network_add_arc(network, shift->vertex, vertex_for(solver, &from->left), CUT_INFINITE);
+    if (is_new)
+        network_add_arc(network, vertex_for(solver, &to->arrived), shift->vertex, CUT_INFINITE);
+    if (can_empty && is_new && !from->left_paired && !to->arrived_paired) {
+        network_add_arc(network, from->left, to->arrived, weight);
+        from->left_paired = to->arrived_paired = true;
+    }
+}
+
+static void price_net(Solver *solver, const Net *net, Measure measure)
+{
+    Account *account = &solver->accounts[net->id];
+    int64_t weight = measure == BY_AXES ? RESHAPE_COST : net->weight ? net->weight * solver->scale : CONSTANT_COST;
+    for (int pricing = 0; pricing < 2; pricing++) {
+        for (const Shift *shift = account->shifts; shift; shift = shift->next) {
+            Tally *to = tally_of(solver, net, measure, shift->layout);
+            Tally *from = tally_of(solver, net, measure, shift->end->layout);
+            if (from != to && pricing)
+                price_shift(solver, shift, from, to, weight);
+            else if (from != to)
+                from->leaving++;
+        }
+    }
+    EACH (tally, account->tallies[measure]) {
+        if (tally->left != NO_VERTEX && !tally->left_paired)
+            network_add_arc(&solver->network, tally->left, CUT_SINK, weight);
+        if (tally->arrived != NO_VERTEX && !tally->arrived_paired)
+            network_add_arc(&solver->network, CUT_SOURCE, tally->arrived, weight);
+        *tally = (Tally){tally->key, tally->count, .left = NO_VERTEX, .arrived = NO_VERTEX};
+    }
+}
+
+static void make_move(Solver *solver, const Move *move)
+{
+    EACH (end, move->site->ends)
+        count_end(solver, *end, -1);
+    site_set_order(move->site, move->order);
+    EACH (end, move->site->ends)
+        count_end(solver, *end, 1);
+}
+
+/* The smallest sink side of a minimum cut is empty unless moving is strictly cheaper. */
+static bool take_best_of(Solver *solver, const Proposal *proposal)
+{
+    arena_clear(solver->scratch);
+    network_reset(&solver->network);
+    LIST(const Move *) moves = {0};
+    LIST(const Net *) nets = {0};
+    EACH (move, *proposal) {
+        if (perms_equal(move->order, move->site->order))
+            continue;
+        PUSH(solver->scratch, moves, move);
+        int vertex = network_add_vertex(&solver->network);
+        EACH (end, move->site->ends) {
+            Account *account = &solver->accounts[(*end)->net->id];
+            if (!account->shifts)
+                PUSH(solver->scratch, nets, (*end)->net);
+            Shift shift = {*end, vertex, layout_in_order(*end, move->order), account->shifts};
+            account->shifts = arena_copy(solver->scratch, &shift, sizeof shift);
+        }
+    }
+    EACH (net, nets) {
+        for (int measure = 0; measure < measures_of(*net); measure++)
+            price_net(solver, *net, measure);
+        solver->accounts[(*net)->id].shifts = NULL;
+    }
+
+    network_cut(&solver->network);
+    bool moved = false;
+    for (int i = 0; i < moves.count; i++) {
+        if (network_on_sink_side(&solver->network, CUT_SINK + 1 + i)) {
+            make_move(solver, moves.at[i]);
+            moved = true;
+        }
+    }
+    return moved;
+}
+
+typedef LIST(Proposal) Proposals;
+
+static void propose(Proposals *proposals, Flooder *flooder, const Net *net, Perm layout, Arena *arena)
+{
+    if (flood_has_offered(flooder, net, layout))
+        return;
+    flood_start(flooder);
+    flood_from(flooder, net, layout);
+    Proposal proposal = flood_spread(flooder);
+    if (proposal.count > 0)
+        PUSH(arena, *proposals, proposal);
+}
+
+static bool is_unanimous(const Net *net)
+{
+    for (const End *end = net->ends; end; end = end->next)
+        if (!perms_equal(end->layout, net->ends->layout))
+            return false;
+    return true;
+}
+
+/* Any gain starts at a net whose ends disagree, so those come first. Sites that are not free to take any order add
+ * the layouts that they could meet in. */
+static Proposals gather_proposals(const Problem *problem, Arena *arena)
+{
+    Proposals proposals = {0};
+    Flooder *flooder = flooder_new(problem, arena);
+    EACH (net, problem->nets)
+        for (const End *end = is_unanimous(*net) ? NULL : (*net)->ends; end; end = end->next)
+            propose(&proposals, flooder, *net, end->layout, arena);
+    if (proposals.count == 0)
+        return proposals;
+    EACH (site, problem->sites)
+        for (int option = 0; option < (*site)->map.option_count; option++)
+            EACH (end, (*site)->ends)
+                propose(&proposals, flooder, (*end)->net, layout_in_order(*end, (*site)->map.options[option]), arena);
+    return proposals;
+}
+
+void choose_by_cuts(Problem *problem)
+{
+    Arena *arena = arena_child(problem->arena);
+    Solver solver = {arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE, {arena}};
+    double total = 0;
+    EACH (net, problem->nets) {
+        for (const End *end = (*net)->ends; end; end = end->next) {
+            count_end(&solver, end, 1);
+            total += 2 * (double)((*net)->weight + CONSTANT_COST);
+        }
+    }
+    while (solver.scale > 1 && total * (double)solver.scale >= (double)CUT_INFINITE)
+        solver.scale /= 2;
+
+    /* It is over once every proposal has had a turn since the last that helped. */
+    Proposals proposals = gather_proposals(problem, arena);
+    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count; turn++)
+        idle = take_best_of(&solver, &proposals.at[turn % proposals.count]) ? 1 : idle + 1;
+    arena_free(arena);
+}

@@ -1,0 +1,320 @@
+#include "rewriters/layout/problem.h"
+
+#include "graph/census.h"
+#include "graph/edit.h"
+#include "rewriters/layout/weights.h"
+
+enum {
+    ASSUMED_SIZE = 64,  /* of an axis that no example tells of; a batch is assumed to be 1 */
+    ASSUMED_TURNS = 4,  /* of a loop */
+    DEEPEST_LOOP = 3,   /* that still multiplies a cost */
+    LARGEST_WEIGHT_BITS = 36
+};
+
+typedef struct Scope Scope;
+
+bool is_plain_transpose(const Node *node, Perm *perm)
+{
+    if (node->op != OP_TRANSPOSE || node->pinned || !transpose_perm(node, perm))
+        return false;
+    const Value *source = node_operand(node, 0);
+    DType dtype = source->fact.type.dtype;
+    return !value_is_reference(source) && !(attr_int(node, "conjugate") && (dtype == DT_UNKNOWN || dtype_is_complex(dtype)));
+}
+
+uint64_t layout_key(Perm layout, unsigned ignored)
+{
+    uint64_t key = 0;
+    for (int i = 0; i < layout.rank; i++)
+        if (!(ignored >> layout.axis[i] & 1))
+            key = key << 4 | (layout.axis[i] + 1U);
+    return key;
+}
+
+Perm layout_in_order(const End *end, Perm order)
+{
+    return perm_then(end->view, port_perm(end->port, order));
+}
+
+bool order_for_layout(const End *end, Perm layout, Perm *order)
+{
+    unsigned unit_axes = 0;
+    for (int axis = 0; axis < end->view.rank; axis++)
+        unit_axes |= (end->net->unit_axes >> end->view.axis[axis] & 1) << axis;
+    return order_for_port(&end->site->map, end->port, perm_then(perm_inverse(end->view), layout), unit_axes, order);
+}
+
+void site_set_order(Site *site, Perm order)
+{
+    site->order = order;
+    EACH (end, site->ends)
+        (*end)->layout = layout_in_order(*end, order);
+}
+
+void site_force(Site *site, Perm order)
+{
+    site->map.options[0] = order;
+    site->map.option_count = 1;
+    site_set_order(site, order);
+}
+
+int net_transposes(const Net *net)
+{
+    enum { MOST_COUNTED = 64 };
+    uint64_t keys[MOST_COUNTED];
+    int count = 0;
+    for (const End *end = net->ends; end && count < MOST_COUNTED; end = end->next) {
+        int at = 0;
+        for (keys[count] = layout_key(end->layout, net->unit_axes); keys[at] != keys[count];)
+            at++;
+        count += at == count;
+    }
+    return count > 0 ? count - 1 : 0;
+}
+
+int64_t problem_cost(const Problem *problem)
+{
+    int64_t cost = 0;
+    EACH (net, problem->nets)
+        cost += (*net)->weight * net_transposes(*net);
+    return cost;
+}
+
+End *problem_end(const Problem *problem, const Node *node, bool is_result, int index)
+{
+    End *ends = problem->scopes[node->graph->id].ends[node->id];
+    return ends ? &ends[index + (is_result ? node->operands.count : 0)] : NULL;
+}
+
+/* TensorFlow needs a loop's Merge to read its Enter and its NextIteration directly. */
+static bool must_not_be_cut(const Value *value)
+{
+    return value_is(value, OP_NEXT_ITERATION) || (value_is(value, OP_ENTER) && !attr_int(value->producer, "is_constant"));
+}
+
+static int64_t weight_of(const Value *value, int loops)
+{
+    const Type *type = &value->fact.type;
+    const double largest = (double)(INT64_C(1) << LARGEST_WEIGHT_BITS);
+    double bytes = (double)value_bytes(value);
+    if (bytes < 0) {
+        bytes = (double)dtype_size(type->dtype == DT_UNKNOWN ? DT_F32 : type->dtype);
+        for (int axis = 0; axis < type->rank; axis++)
+            bytes *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis] : axis == 0 ? 1 : ASSUMED_SIZE;
+    }
+    double weight = bytes + TRANSPOSE_OVERHEAD;
+    for (int loop = 0; loop < loops && loop < DEEPEST_LOOP; loop++)
+        weight *= ASSUMED_TURNS;
+    return (int64_t)(must_not_be_cut(value) ? 4 * largest : weight < largest ? weight : largest);
+}
+
+/* What is found out about each node of a graph on the way through it. */
+typedef struct {
+    bool varies;
+    int loops;
+} Trait;
+
+static Trait trait_of(const Node *node, const Trait *traits, int loops_around)
+{
+    Trait trait = {op_is(node->op, STATEFUL | NESTS | BRANCHES) || node->op == OP_INPUT, loops_around};
+    for (int edge = 0; edge < node_edge_count(node); edge++) {
+        const Value *value = node_edge(node, edge);
+        if (!value || !value->producer)
+            continue;
+        const Trait *earlier = &traits[value->producer->id];
+        trait.varies |= earlier->varies && edge < node->operands.count;
+        trait.loops = earlier->loops > trait.loops ? earlier->loops : trait.loops;
+    }
+    trait.loops += (node->op == OP_ENTER) - (node->op == OP_EXIT);
+    return trait;
+}
+
+/* Of a tensor of unknown rank, the first node that needs one tells it. */
+static int rank_of(const Value *value)
+{
+    if (value->fact.type.rank != RANK_UNKNOWN)
+        return value->fact.type.rank;
+    Perm perm;
+    EACH_USE (use, value) {
+        if (use->slot == 0 && use->reader->op == OP_TRANSPOSE && transpose_perm(use->reader, &perm))
+            return perm.rank;
+        if (use->slot == 0 && op_is(use->reader->op, BY_LAYOUT) && use->reader->results.count > 0)
+            return node_result(use->reader, 0)->fact.type.rank;
+    }
+    return RANK_UNKNOWN;
+}
+
+static void add_net(Problem *problem, Scope *scope, Value *root, Trait trait)
+{
+    int rank = rank_of(root);
+    if (rank < 2 || root->fact.constant)
+        return;
+    Net *net = NEW(problem->arena, Net);
+    *net = (Net){root, NULL, problem->nets.count, rank, 0, trait.varies ? weight_of(root, trait.loops) : 0};
+    for (int axis = 0; axis < root->fact.type.rank; axis++)
+        net->unit_axes |= (unsigned)(root->fact.type.dims[axis] == 1) << axis;
+    PUSH(problem->arena, problem->nets, net);
+    scope->nets[root->id] = net;
+    scope->views[root->id] = perm_identity(rank);
+}
+
+static bool dissolve(Scope *scope, const Node *node)
+{
+    Perm perm;
+    if (!is_plain_transpose(node, &perm))
+        return false;
+    const Value *source = node_operand(node, 0), *result = node_result(node, 0);
+    Net *net = source->producer ? scope->nets[source->id] : NULL;
+    if (net && net->rank == perm.rank) {
+        scope->nets[result->id] = net;
+        scope->views[result->id] = perm_then(scope->views[source->id], perm);
+    }
+    return !net || net->rank == perm.rank;
+}
+
+static void add_ends(Scope *scope, Node *node)
+{
+    int operands = node->operands.count;
+    End *ends = scope->ends[node->id];
+    for (int i = operands + node->results.count; i-- > 0;) {
+        const Value *value = i < operands ? node_operand(node, i) : node_result(node, i - operands);
+        Net *net = value && value->producer ? scope->nets[value->id] : NULL;
+        ends[i] = (End){net, node, i < operands ? i : i - operands, i >= operands};
+        if (!net)
+            continue;
+        ends[i].view = ends[i].layout = scope->views[value->id];
+        End **place = ends[i].is_result || !net->ends || !net->ends->is_result ? &net->ends : &net->ends->next;
+        ends[i].next = *place;
+        *place = &ends[i];
+    }
+}
+
+static int loops_around(const Graph *graph)
+{
+    int loops = 0;
+    for (; graph->owner; graph = graph->owner->graph)
+        loops += graph->owner->op == OP_WHILE || graph->owner->op == OP_LOOP;
+    return loops;
+}
+
+static void find_nets(Problem *problem, Scope *scope, Graph *graph)
+{
+    Arena *arena = problem->arena;
+    const Node *owner = graph->owner;
+    bool runs = !owner || problem->scopes[owner->graph->id].needed[owner->id];
+    *scope = (Scope){graph, runs ? graph_needed(graph, arena) : NEW_ARRAY(arena, bool, graph->node_limit), graph->node_limit,
+                     NEW_ARRAY(arena, End *, graph->node_limit), NEW_ARRAY(arena, Net *, graph->value_limit),
+                     NEW_ARRAY(arena, Perm, graph->value_limit)};
+    if (!runs)
+        return;
+    Trait *traits = NEW_ARRAY(arena, Trait, graph->node_limit);
+    int loops = loops_around(graph);
+    EACH_NODE (node, graph) {
+        traits[node->id] = trait_of(node, traits, loops);
+        if ((!scope->needed[node->id] && node->op != OP_INPUT) || dissolve(scope, node))
+            continue;
+        scope->ends[node->id] = NEW_ARRAY(arena, End, node->operands.count + node->results.count);
+        EACH (result, node->results)
+            add_net(problem, scope, *result, traits[node->id]);
+    }
+    scope->ends[graph->sink->id] = NEW_ARRAY(arena, End, graph->sink->operands.count);
+    EACH_NODE (node, graph)
+        if (scope->ends[node->id])
+            add_ends(scope, node);
+    add_ends(scope, graph->sink);
+}
+
+Site *problem_add_site(Problem *problem, const AxisMap *map)
+{
+    Site *site = NEW(problem->arena, Site);
+    *site = (Site){*map, perm_identity(map->letters), .id = problem->sites.count};
+    EACH (port, site->map.ports) {
+        End *end = port_holds_data(port) ? problem_end(problem, port->node, port->is_result, port->index) : NULL;
+        if (end && end->net && end->net->rank == port->rank) {
+            end->site = site;
+            end->port = port;
+            PUSH(problem->arena, site->ends, end);
+        }
+    }
+    PUSH(problem->arena, problem->sites, site);
+    return site;
+}
+
+/* Axes that are known only during a run are remapped by an op, which not every format and rank has. */
+static bool can_remap(const AxisMap *map)
+{
+    const Model *model = map->node->graph->model;
+    EACH (port, map->ports) {
+        const Value *value = port_value(port);
+        if (port->role != AXES_NAMED || !value || value->fact.constant)
+            continue;
+        if (model->format == FORMAT_TENSORFLOW ? port->rank != 4 && port->rank != 5 : model->format == FORMAT_ONNX && model->opset < 11)
+            return false;
+    }
+    return true;
+}
+
+static bool reads_reference(const AxisMap *map)
+{
+    EACH (port, map->ports)
+        if (port_value(port) && value_is_reference(port_value(port)))
+            return true;
+    return false;
+}
+
+static Layouts layout_of(const Node *node)
+{
+    return node_is_channels_last(node) ? TAKES_NHWC : TAKES_NCHW;
+}
+
+/* `in_use` are the layouts of the model's convolutions, as they will be. */
+static Layouts allowed_layouts(const Node *node, const Constraints *constraints, Layouts in_use)
+{
+    const Target *target = constraints->target;
+    if (constraints->convolutions == TAKES_NHWC && target->on_cpu)
+        target = target->on_cpu;
+    Layouts possible = target_layouts(target, node), wanted = possible;
+    if (op_is(node->op, CONVOLVES))
+        wanted = constraints->convolutions ? constraints->convolutions : target->preferred ? target->preferred : layout_of(node);
+    else if (target->on_cpu && !constraints->convolutions && !node_is_on(node, "GPU"))
+        wanted = TAKES_NHWC | in_use | layout_of(node); /* a model that ran on a CPU still does */
+    return possible & wanted ? possible & wanted : possible;
+}
+
+static void add_sites(Problem *problem, Node *node, const Constraints *constraints, Layouts in_use)
+{
+    Layouts allowed = op_is(node->op, BY_LAYOUT) ? allowed_layouts(node, constraints, in_use) : TAKES_BOTH;
+    bool must_flip = allowed != TAKES_BOTH && allowed != layout_of(node);
+    for (int part = 0, parts = node_axis_parts(node); part < parts; part++) {
+        AxisMap map;
+        if (!weights_axis_map(&map, node, problem->arena) && !node_axis_map(&map, node, part, problem->arena))
+            continue;
+        if (!must_flip && (node->pinned || !can_remap(&map) || reads_reference(&map))) {
+            if (!op_is(node->op, BY_LAYOUT))
+                continue;
+            allowed = layout_of(node);
+        }
+        Site *site = problem_add_site(problem, &map);
+        if (allowed != TAKES_BOTH)
+            site_force(site, map.options[must_flip]);
+    }
+}
+
+Problem *problem_build(Model *model, const Constraints *constraints, Arena *arena)
+{
+    Graphs graphs = model_graphs(model, arena);
+    Problem *problem = NEW(arena, Problem);
+    *problem = (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count), .scope_count = graphs.count};
+    Layouts in_use = 0;
+    EACH (graph, graphs) {
+        find_nets(problem, &problem->scopes[(*graph)->id], *graph);
+        EACH_NODE (node, *graph)
+            if (op_is(node->op, CONVOLVES))
+                in_use |= allowed_layouts(node, constraints, 0);
+    }
+    EACH (graph, graphs)
+        EACH_NODE (node, *graph)
+            if (problem->scopes[(*graph)->id].ends[node->id])
+                add_sites(problem, node, constraints, in_use);
+    return problem;
+}
