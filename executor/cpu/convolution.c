@@ -14,12 +14,13 @@ static void add_spatial_axes(DnnTensor *tensor, int spatial, const int64_t *size
         add_axis(tensor, sizes[i], stride * dim_product(NULL, sizes + i + 1, spatial - i - 1));
 }
 
+/* Channels-first images go through copies in another layout: oneDNN's own code for them is much slower. */
 static DnnTensor image_tensor(const Window *window, Type type)
 {
     bool last = window->channels_last;
     const Dim *sizes = type.dims + (last ? 1 : 2);
     int64_t channels = type.dims[last ? type.rank - 1 : 1], area = dim_product(NULL, sizes, window->spatial);
-    DnnTensor image = {0};
+    DnnTensor image = {.may_reorder = !last};
     add_axis(&image, window->batch, channels * area);
     add_axis(&image, channels, last ? 1 : area);
     add_spatial_axes(&image, window->spatial, sizes, last ? channels : 1);
@@ -70,13 +71,10 @@ static Status state_problem(DnnProblem *problem, DnnKind kind, const Window *win
     return GOPT_OK;
 }
 
-/* Channels-first images go through copies in a blocked layout: oneDNN's own code for them is much slower. */
 static Status state_convolution(DnnProblem *problem, DnnKind kind, const Call *call)
 {
     Window window = window_of(call->node, call->in);
     TRY(state_problem(problem, kind, &window));
-    problem->tensors[DNN_SOURCE].may_reorder = problem->tensors[DNN_DESTINATION].may_reorder =
-        !window.channels_last;
     problem->tensors[DNN_WEIGHTS] = filter_tensor(&window);
     problem->constant_weights = kind != DNN_CONV_FILTER_GRAD && node_operand(call->node, 1)->fact.constant;
     return GOPT_OK;

@@ -91,14 +91,26 @@ static void prepared_clear(void *object)
     memset(prepared, 0, sizeof *prepared);
 }
 
-static dnnl_status_t describe_tensor(dnnl_memory_desc_t *out, const DnnTensor *tensor, bool any_layout)
+/* Without a `layout`, as the caller has it. */
+static dnnl_status_t describe_tensor(dnnl_memory_desc_t *out, const DnnTensor *tensor,
+                                     dnnl_format_tag_t layout)
 {
     memset(out, 0, sizeof *out);
     if (tensor->rank == 0)
         return dnnl_success;
-    if (any_layout)
-        return dnnl_memory_desc_init_by_tag(out, tensor->rank, tensor->sizes, dnnl_f32, dnnl_format_tag_any);
+    if (layout != dnnl_format_tag_undef)
+        return dnnl_memory_desc_init_by_tag(out, tensor->rank, tensor->sizes, dnnl_f32, layout);
     return dnnl_memory_desc_init_by_strides(out, tensor->rank, tensor->sizes, dnnl_f32, tensor->strides);
+}
+
+/* A pool cannot choose for itself, and is fast with the channels last. */
+static dnnl_format_tag_t inner_layout(const DnnProblem *problem, int role)
+{
+    static const dnnl_format_tag_t channels_last[] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc};
+    const DnnTensor *tensor = &problem->tensors[role];
+    if (!tensor->may_reorder)
+        return dnnl_format_tag_undef;
+    return problem->kind >= DNN_MAX_POOL ? channels_last[tensor->rank] : dnnl_format_tag_any;
 }
 
 typedef union {
@@ -149,8 +161,7 @@ static dnnl_status_t choose_primitive(const Dnn *dnn, Prepared *prepared)
     const DnnProblem *problem = &prepared->problem;
     dnnl_memory_desc_t tensors[DNN_ROLES];
     for (int role = 0; role < DNN_ROLES; role++)
-        TRY_DNNL(
-            describe_tensor(&tensors[role], &problem->tensors[role], problem->tensors[role].may_reorder));
+        TRY_DNNL(describe_tensor(&tensors[role], &problem->tensors[role], inner_layout(problem, role)));
     OpDescription op;
     TRY_DNNL(describe_op(&op, problem, tensors));
 
@@ -207,7 +218,7 @@ static dnnl_status_t bind(const Dnn *dnn, Prepared *prepared, int role)
         return dnnl_success;
 
     dnnl_memory_desc_t outer;
-    TRY_DNNL(describe_tensor(&outer, &problem->tensors[role], false));
+    TRY_DNNL(describe_tensor(&outer, &problem->tensors[role], dnnl_format_tag_undef));
     if (dnnl_memory_desc_equal(inner, &outer))
         return dnnl_success;
     TRY_DNNL(dnnl_memory_create(&binding->outer, &outer, dnn->engine, DNNL_MEMORY_NONE));

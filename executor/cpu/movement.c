@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { TILE = 16 }; /* a cache line of floats */
+enum { QUAD = 4, TILE = 16 }; /* floats in the smallest vector, and in a cache line */
 
 static void copy_row(const Stream *streams, int64_t count, const void *context)
 {
@@ -32,20 +32,45 @@ typedef struct {
     int64_t size, from_stride;
 } Across;
 
+typedef float Quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+static void transpose_quads(float *to, int64_t to_stride, const float *from, int64_t from_stride)
+{
+    Quad a = *(const Quad *)from, b = *(const Quad *)(from + from_stride);
+    Quad c = *(const Quad *)(from + 2 * from_stride), d = *(const Quad *)(from + 3 * from_stride);
+#pragma GCC unroll 4
+    for (int i = 0; i < QUAD; i++)
+        *(Quad *)(to + i * to_stride) = (Quad){a[i], b[i], c[i], d[i]};
+}
+
+/* The tile is `height` rows of `width` in the result. What does not fill a square of quads goes one by one.
+ */
+static void transpose_tile(float *to, int64_t to_stride, const float *from, int64_t from_stride, int height,
+                           int width)
+{
+    int whole_height = height / QUAD * QUAD, whole_width = width / QUAD * QUAD;
+    for (int i = 0; i < whole_height; i += QUAD)
+        for (int k = 0; k < whole_width; k += QUAD)
+            transpose_quads(to + i * to_stride + k, to_stride, from + k * from_stride + i, from_stride);
+    for (int i = 0; i < height; i++)
+        for (int k = i < whole_height ? whole_width : 0; k < width; k++)
+            to[i * to_stride + k] = from[k * from_stride + i];
+}
+
+static int tile_size(int64_t left)
+{
+    return left < TILE ? (int)left : TILE;
+}
+
 /* The row runs along the operand's dense axis. Tiles keep the lines of both sides in the cache. */
 static void transpose_rows(const Stream *streams, int64_t count, const void *context)
 {
-    const Across across = *(const Across *)context;
+    const Across *across = context;
     Stream to = streams[0], from = streams[1];
-    for (int64_t top = 0; top < count; top += TILE) {
-        int64_t bottom = top + TILE < count ? top + TILE : count;
-        for (int64_t left = 0; left < across.size; left += TILE) {
-            int64_t right = left + TILE < across.size ? left + TILE : across.size;
-            for (int64_t i = top; i < bottom; i++)
-                for (int64_t k = left; k < right; k++)
-                    to.at[i * to.step + k] = from.at[i * from.step + k * across.from_stride];
-        }
-    }
+    for (int64_t top = 0; top < count; top += TILE)
+        for (int64_t left = 0; left < across->size; left += TILE)
+            transpose_tile(to.at + top * to.step + left, to.step, from.at + left * across->from_stride + top,
+                           across->from_stride, tile_size(count - top), tile_size(across->size - left));
 }
 
 /* Drops the last axis, and makes `axis` the last. */
