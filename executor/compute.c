@@ -118,9 +118,20 @@ static Status run_kernel(Task *task)
     return GOPT_OK;
 }
 
+static Status run_on_variable(Task *task)
+{
+    const Held *value = NULL;
+    const Tensor *handle = task->in_tensors[0];
+    TRY(task_variable(task, &value));
+    task->in_tensors[0] = &value->tensor;
+    Status status = run_kernel(task);
+    task->in_tensors[0] = handle;
+    return status;
+}
+
 static Status run_opaque(Task *task)
 {
-    return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot run this op");
+    return run_message(task) ? GOPT_OK : FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot run this op");
 }
 
 static Status run_input(Task *task)
@@ -194,6 +205,9 @@ static Action *const actions[OP_COUNT] = {
     [OP_CONST] = run_const,
     [OP_NO_OP] = run_identity,
     [OP_IDENTITY] = run_identity,
+    [OP_ASSERT] = run_assert,
+    [OP_CHECK_FINITE] = run_check_finite,
+    [OP_CHECK_SHAPE] = run_view,
     [OP_RESHAPE] = run_view,
     [OP_FLATTEN] = run_view,
     [OP_SQUEEZE] = run_view,
@@ -212,6 +226,7 @@ static Action *const actions[OP_COUNT] = {
     [OP_VARIABLE] = run_variable,
     [OP_VAR_HANDLE] = run_var_handle,
     [OP_READ_VARIABLE] = run_read_variable,
+    [OP_GATHER_VARIABLE] = run_on_variable,
     [OP_ASSIGN] = run_assign,
     [OP_SEQUENCE_OF] = run_sequence_of,
     [OP_SEQUENCE_INSERT] = run_sequence_insert,
@@ -220,6 +235,11 @@ static Action *const actions[OP_COUNT] = {
     [OP_SEQUENCE_LENGTH] = run_sequence_length,
     [OP_SPLIT_TO_SEQUENCE] = run_split_to_sequence,
     [OP_CONCAT_SEQUENCE] = run_concat_sequence,
+    [OP_LIST_RESERVE] = run_list_reserve,
+    [OP_LIST_OF_ROWS] = run_list_of_rows,
+    [OP_LIST_SET] = run_list_set,
+    [OP_LIST_GET] = run_list_get,
+    [OP_LIST_STACK] = run_list_stack,
 };
 
 Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err)

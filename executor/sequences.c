@@ -107,7 +107,7 @@ Status run_sequence_length(Task *task)
 {
     const Sequence *sequence = NULL;
     TRY(sequence_operand(task, 0, &sequence));
-    return held_scalar(&task->out[0], task->session->pool, DT_I64, sequence->count, task->err);
+    return held_scalar(&task->out[0], task->session->pool, attr_dtype(task->node, "to"), sequence->count, task->err);
 }
 
 static Status check_axis(int64_t *axis, int rank, Error *err)
@@ -162,16 +162,13 @@ static Type part_type(const Type *whole, int axis, Dim size, bool keeps_axis)
     return part;
 }
 
-Status run_split_to_sequence(Task *task)
+static Status split_into_sequence(Task *task, int64_t axis, const Tensor *sizes, bool keeps_axis)
 {
     const Tensor *whole = task->in_tensors[0];
-    const Tensor *sizes = task_operand(task, 2) ? task->in_tensors[2] : NULL;
-    bool keeps_axis = sizes || attr_int(task->node, "keep_dims");
-    int64_t axis = 0, count = 0;
+    int64_t count = 0;
     Sequence *made = NULL;
     if (!sizes)
         sizes = tensor_int_scalar(task->session->scratch, DT_I64, 1);
-    TRY(held_integer(task->in[1], "axis", &axis, task->err));
     TRY(check_axis(&axis, whole->type.rank, task->err));
     int64_t left = whole->type.dims[axis];
     TRY(count_parts(task, sizes, left, &count));
@@ -185,6 +182,14 @@ Status run_split_to_sequence(Task *task)
         left -= size;
     }
     return GOPT_OK;
+}
+
+Status run_split_to_sequence(Task *task)
+{
+    const Tensor *sizes = task_operand(task, 2) ? task->in_tensors[2] : NULL;
+    int64_t axis = 0;
+    TRY(held_integer(task->in[1], "axis", &axis, task->err));
+    return split_into_sequence(task, axis, sizes, sizes || attr_int(task->node, "keep_dims"));
 }
 
 static Status joined_type(Type *whole, const Held *parts, int64_t count, int axis, bool new_axis, Error *err)
@@ -236,4 +241,91 @@ Status run_concat_sequence(Task *task)
         return FAIL(task->err, GOPT_UNSUPPORTED, "an empty sequence does not tell the shape of the result");
     return held_join(&task->out[0], task->session->pool, sequence->at, sequence->count, axis,
                      attr_int(task->node, "new_axis"), task->err);
+}
+
+Status run_list_reserve(Task *task)
+{
+    int64_t count = 0;
+    Sequence *made = NULL;
+    TRY(held_integer(task->in[1], "count", &count, task->err));
+    if (count < 0)
+        return FAIL(task->err, GOPT_INVALID, "a list cannot have %lld items", (long long)count);
+    return sequence_result(task, count, &made);
+}
+
+Status run_list_of_rows(Task *task)
+{
+    return split_into_sequence(task, 0, NULL, false);
+}
+
+static Status list_position(const Task *task, int slot, int64_t end, int64_t *position)
+{
+    TRY(held_integer(task->in[slot], "position", position, task->err));
+    if (*position < 0 || *position >= end)
+        return FAIL(task->err, GOPT_INVALID, "position %lld is outside the list", (long long)*position);
+    return GOPT_OK;
+}
+
+Status run_list_set(Task *task)
+{
+    const Sequence *old = NULL;
+    Sequence *made = NULL;
+    int64_t position = 0;
+    TRY(sequence_operand(task, 0, &old));
+    TRY(list_position(task, 1, attr_int(task->node, "grows") ? INT32_MAX : old->count, &position));
+    TRY(splice_result(task, old, old->count, 0, position < old->count ? 0 : (int)(position + 1 - old->count), &made));
+    return set_item(task, made, position, task->in[2]);
+}
+
+/* Zeros of that type, where any item that is set may tell the sizes that it leaves open. */
+static Status make_zeros(Task *task, const Sequence *list, Type type, Held *zeros)
+{
+    for (int64_t i = 0; i < list->count && type_count(&type) < 0; i++)
+        if (list->at[i].live)
+            type = type_both(&type, &list->at[i].tensor.type);
+    if (type_bytes(&type) < 0 || !dtype_size(type.dtype))
+        return FAIL(task->err, GOPT_UNSUPPORTED, "the list does not tell the shape of an item that was never set");
+    TRY(held_allocate(zeros, task->session->pool, &type, task->err));
+    memset(zeros->tensor.data, 0, tensor_bytes(&zeros->tensor));
+    return GOPT_OK;
+}
+
+Status run_list_get(Task *task)
+{
+    const Sequence *list = NULL;
+    const Fact *result = NULL;
+    int64_t position = 0;
+    TRY(sequence_operand(task, 0, &list));
+    TRY(list_position(task, 2, list->count, &position));
+    if (list->at[position].live) {
+        held_share(&task->out[0], &list->at[position]);
+        return GOPT_OK;
+    }
+    TRY(task_infer(task, &result));
+    return make_zeros(task, list, result->type, &task->out[0]);
+}
+
+Status run_list_stack(Task *task)
+{
+    const Sequence *list = NULL;
+    const Fact *result = NULL;
+    TRY(sequence_operand(task, 0, &list));
+    TRY(task_infer(task, &result));
+    Type whole = result->type, item = whole.rank > 0 ? part_type(&whole, 0, 1, false) : whole;
+    if (whole.rank > 0 && dims_differ(whole.dims[0], list->count))
+        return FAIL(task->err, GOPT_INVALID, "the list has %lld items, not %lld", (long long)list->count,
+                    (long long)whole.dims[0]);
+    if (list->count == 0) {
+        whole.dims[0] = 0;
+        return make_zeros(task, list, whole, &task->out[0]);
+    }
+    Held zeros = {0}, *items = arena_copy(task->session->scratch, list->at, list->count * sizeof(Held));
+    for (int64_t i = 0; i < list->count; i++) {
+        if (!items[i].live && !zeros.live)
+            TRY(make_zeros(task, list, item, &zeros));
+        items[i] = items[i].live ? items[i] : zeros;
+    }
+    Status status = held_join(&task->out[0], task->session->pool, items, list->count, 0, true, task->err);
+    held_release(&zeros);
+    return status;
 }

@@ -61,12 +61,19 @@ static Status variable_operand(const Task *task, Variable **variable)
     return GOPT_OK;
 }
 
-Status run_read_variable(Task *task)
+Status task_variable(const Task *task, const Held **value)
 {
     Variable *variable = NULL;
     TRY(variable_operand(task, &variable));
-    TRY(check_initialized(variable, task->err));
-    held_share(&task->out[0], &variable->value);
+    *value = &variable->value;
+    return check_initialized(variable, task->err);
+}
+
+Status run_read_variable(Task *task)
+{
+    const Held *value = NULL;
+    TRY(task_variable(task, &value));
+    held_share(&task->out[0], value);
     return GOPT_OK;
 }
 

@@ -98,13 +98,15 @@ Status ref_max_pool(Call *call)
     const double *x = load_floats(call, call->in[0]);
     double lowest = lowest_finite(call->in[0]->type.dtype);
     Tensor *indices = call_result(call, 1);
-    bool column_major = attr_int(call->node, "column_major");
+    bool column_major = attr_int(call->node, "column_major"), per_image = attr_int(call->node, "per_image");
     for (Pool pool = pool_new(call); pool_next(&pool);) {
         int64_t best = find_largest(&pool, call->in[0], x);
         if (best >= 0 && x[best] >= lowest)
             move_element(call->out[0], pool.output, call->in[0], best);
         else
             tensor_set_float(call->out[0], pool.output, lowest);
+        if (per_image && best >= 0)
+            best %= tensor_count(call->in[0]) / call->in[0]->type.dims[0];
         if (indices)
             tensor_set_int(indices, pool.output,
                            column_major && best >= 0 ? to_column_major(&pool.slider, best) : best);

@@ -40,6 +40,18 @@ Status ref_range(Call *call)
     return GOPT_OK;
 }
 
+Status ref_broadcast_shapes(Call *call)
+{
+    for (int64_t rank = tensor_count(call->out[0]), from_end = 1; from_end <= rank; from_end++) {
+        int64_t size = 1;
+        for (int slot = 0; slot < 2 && size == 1; slot++)
+            if (from_end <= tensor_count(call->in[slot]))
+                size = tensor_int(call->in[slot], tensor_count(call->in[slot]) - from_end);
+        tensor_set_int(call->out[0], rank - from_end, size);
+    }
+    return GOPT_OK;
+}
+
 Status ref_broadcast_gradient_args(Call *call)
 {
     Type shapes[2];

@@ -125,18 +125,20 @@ static Status read_bodies(bool *understood, const Scope *scope, Node *node)
     return GOPT_OK;
 }
 
-static Status read_direct_call(bool *understood, const Scope *scope, Node *node)
+static Status read_direct_call(bool *understood, Scope *scope, Node *node)
 {
     NodeRecord *record = record_of(node);
     const Tf__OpDef *signature = ((Tf__FunctionDef *)table_get(&scope->importer->functions, record->def.op))->signature;
     TRY(add_results(scope, node, (int64_t)signature->n_output_arg));
-    for (size_t i = 0; i < signature->n_output_arg; i++)
-        PUSH(node_arena(node), record->port_names,
-             arena_printf(node_arena(node), "%s:0", signature->output_arg[i]->name));
+    for (int port = 0; scope->body && port < node->results.count; port++) {
+        const char *name = arena_printf(node_arena(node), "%s:0", signature->output_arg[port]->name);
+        PUSH(node_arena(node), record->port_names, name);
+        table_put(&scope->tensors, arena_printf(scope->tensors.arena, "%s:%s", node->name, name), node_result(node, port));
+    }
     return read_bodies(understood, scope, node);
 }
 
-static Status read_known(bool *understood, const Scope *scope, Node *node)
+static Status read_known(bool *understood, Scope *scope, Node *node)
 {
     const Tf__NodeDef *def = node->record;
     const Spelling *spelling = record_of(node)->spelling;
@@ -153,7 +155,7 @@ static Status read_known(bool *understood, const Scope *scope, Node *node)
     declare_dtypes(node, &outputs);
     if (node->op == OP_INPUT || node->op == OP_VARIABLE)
         declare_stated_shape(scope, node);
-    if (node->op == OP_READ_VARIABLE)
+    if (inputs.count && inputs.at[0].dtype > DT_FOREIGN) /* it reads a variable or a list */
         declare_shapes(scope, node);
 
     Slots slots = tf_slots_of_inputs(node->op, &inputs, data_inputs(def));
@@ -177,8 +179,8 @@ static Status make_opaque(const Scope *scope, Node *node)
     attr_set_string(node, "kind", record->def.op);
     if (!counted && !scope->body)
         TRY(add_results(scope, node, shapes ? (int64_t)tf_list(shapes)->n_shape : 1));
-    if (!node->results.count)
-        record->spelling = NULL;
+    if (counted && !node->results.count && *record->spelling->outputs)
+        record->spelling = NULL; /* it could not tell how many there are */
     return GOPT_OK;
 }
 
@@ -230,47 +232,58 @@ static int parse_index(const char *text)
     return digits > 0 && digits < 9 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
 }
 
-/* In a function a result is known as ARG:INDEX. An op that we do not know has whichever ones get read. */
-static int port_in_function(Node *node, const char *name)
+static bool has_named_outputs(const NodeRecord *record)
+{
+    return record->spelling && *record->spelling->name;
+}
+
+/* In a function a result is known as ARG:INDEX. */
+static int port_named(const Spelling *spelling, const char *name)
+{
+    Args outputs = tf_args(spelling->outputs);
+    size_t length = strcspn(name, ":");
+    int index = name[length] ? parse_index(name + length + 1) : -1;
+    for (int i = 0; index >= 0 && i < outputs.count; i++)
+        if (strlen(outputs.at[i].name) == length && strncmp(outputs.at[i].name, name, length) == 0)
+            return outputs.at[i].repeated || index == 0 ? i + index : -1;
+    return -1;
+}
+
+/* An op that we do not know has whichever results get read. */
+static int find_port(const Scope *scope, Node *node, const char *name)
 {
     NodeRecord *record = record_of(node);
-    const char *colon = strchr(name, ':');
-    int index = colon ? parse_index(colon + 1) : -1;
-    if (!record || index < 0)
-        return -1;
-    if (record->spelling && *record->spelling->name) {
-        Args outputs = tf_args(record->spelling->outputs);
-        for (int i = 0; i < outputs.count; i++)
-            if (strlen(outputs.at[i].name) == (size_t)(colon - name) && !strncmp(outputs.at[i].name, name, colon - name))
-                return outputs.at[i].repeated || index == 0 ? i + index : -1;
-        return -1;
-    }
-    for (int port = 0; port < record->port_names.count; port++)
-        if (strcmp(record->port_names.at[port], name) == 0)
-            return port;
-    if (node->op != OP_OPAQUE)
+    if (!scope->body)
+        return name ? parse_index(name) : 0;
+    if (!record || !name)
+        return record || name ? -1 : 0;
+    if (has_named_outputs(record))
+        return port_named(record->spelling, name);
+    if (record->spelling)
         return -1;
     PUSH(node_arena(node), record->port_names, name);
     return record->port_names.count - 1;
 }
 
-Status tf_find_tensor(Value **out, const Scope *scope, const char *reference)
+Status tf_find_tensor(Value **out, Scope *scope, const char *reference)
 {
+    if ((*out = table_get(&scope->tensors, reference)))
+        return GOPT_OK;
     const char *colon = strchr(reference, ':');
     Node *node;
     TRY(tf_find_node(&node, scope, colon ? arena_string(scope->nodes.arena, reference, colon - reference) : reference));
-    int port = !colon ? 0 : scope->body ? port_in_function(node, colon + 1) : parse_index(colon + 1);
-    if (scope->body && !colon && node->record)
-        port = -1;
-    if (node->op == OP_OPAQUE && !(record_of(node)->spelling && *record_of(node)->spelling->name))
+    int port = find_port(scope, node, colon ? colon + 1 : NULL);
+    if (node->op == OP_OPAQUE && !record_of(node)->spelling)
         TRY(add_results(scope, node, port + 1));
     if (port < 0 || port >= node->results.count)
         return FAIL(scope->importer->err, GOPT_INVALID, "%s has no output '%s'", node_text(node).chars, reference);
     *out = node_result(node, port);
+    if (colon)
+        table_put(&scope->tensors, reference, *out);
     return GOPT_OK;
 }
 
-static Status connect(const Scope *scope, Node *node, Arena *scratch)
+static Status connect(Scope *scope, Node *node, Arena *scratch)
 {
     const NodeRecord *record = node->record;
     const Tf__NodeDef *def = &record->def;
@@ -349,7 +362,7 @@ static Status import_main(Importer *importer)
         table_put(&importer->functions, library->function[i]->signature->name, library->function[i]);
     }
 
-    Scope scope = {importer, importer->model->main, {.arena = importer->scratch}};
+    Scope scope = {importer, importer->model->main, {.arena = importer->scratch}, {.arena = importer->scratch}};
     TRY(tf_import_nodes(&scope, importer->def->node, importer->def->n_node));
     choose_outputs(scope.graph);
     return GOPT_OK;

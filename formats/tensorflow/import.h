@@ -21,6 +21,7 @@ typedef struct Scope {
     Importer *importer;
     Graph *graph;
     Table nodes;
+    Table tensors; /* the references with a port that are known so far */
     const BodyRecord *body; /* NULL for the main graph */
     const struct Scope *caller;
     int depth;
@@ -30,7 +31,7 @@ typedef struct Scope {
 Status tf_import_nodes(Scope *scope, Tf__NodeDef *const *defs, size_t count);
 Status tf_enter_node(Scope *scope, Node *node);
 Status tf_find_node(Node **out, const Scope *scope, const char *name);
-Status tf_find_tensor(Value **out, const Scope *scope, const char *reference);
+Status tf_find_tensor(Value **out, Scope *scope, const char *reference);
 void tf_declare(Value *value, Type type);
 
 /* import_function.c */

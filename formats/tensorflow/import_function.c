@@ -133,6 +133,11 @@ static Status read_results(Scope *scope)
     return GOPT_OK;
 }
 
+static bool has_effect(const Node *node)
+{
+    return node->op == OP_ASSIGN || node->op == OP_ASSERT || (node->op == OP_OPAQUE && node->operands.count);
+}
+
 static Status read_body(Scope *scope)
 {
     const Tf__FunctionDef *function = scope->body->function;
@@ -147,7 +152,7 @@ static Status read_body(Scope *scope)
     TRY(read_results(scope));
     /* TensorFlow runs a function's stateful nodes even if nothing waits for them. */
     EACH_NODE (node, scope->graph)
-        node->pinned = (node->op == OP_ASSIGN || node->op == OP_OPAQUE) && !node_is_read(node);
+        node->pinned = has_effect(node) && !node_is_read(node);
     return GOPT_OK;
 }
 
@@ -168,7 +173,7 @@ Status tf_instantiate(const Scope *scope, Node *caller, const BodyRecord *callee
     node_add_body(caller, graph);
 
     Arena *scratch = arena_child(importer->scratch);
-    Status status = read_body(&(Scope){importer, graph, {.arena = scratch}, graph->record, scope, scope->depth + 1});
+    Status status = read_body(&(Scope){importer, graph, {.arena = scratch}, {.arena = scratch}, graph->record, scope, scope->depth + 1});
     arena_free(scratch);
     return status == GOPT_OK ? status : FAIL_IN(importer->err, status, "function '%s'", graph->name);
 }

@@ -184,13 +184,16 @@ static bool put_types(Attempt *a)
 static Type required_shape(const Node *node, const char *port, Type type)
 {
     static const char *const scalars[] = {"axis", "k", "depth", "count", "samples", "below", "above"};
+    bool wants_vector = strcmp(port, "sizes") == 0 || (node->op == OP_REVERSE && strcmp(port, "axes") == 0) ||
+                        (node->op == OP_DISTINCT && strcmp(port, "axis") == 0);
+    if (wants_vector)
+        return type.rank == 0 ? TYPE_OF(type.dtype, 1) : type;
     for (int i = 0; i < COUNT_OF(scalars); i++)
         if (type.rank == 1 && type.dims[0] == 1 && strcmp(port, scalars[i]) == 0)
             return TYPE_SCALAR(type.dtype);
     if (type.rank == 1 && type.dims[0] % 2 == 0 && strcmp(port, "pads") == 0)
         return TYPE_OF(type.dtype, type.dims[0] / 2, 2);
-    bool wants_vector = strcmp(port, "sizes") == 0 || (node->op == OP_REVERSE && strcmp(port, "axes") == 0);
-    return type.rank == 0 && wants_vector ? TYPE_OF(type.dtype, 1) : type;
+    return type;
 }
 
 /* NULL if the operand's producer serves as it is. */
@@ -200,7 +203,7 @@ static const Tensor *constant_for(Attempt *a, const Place *place)
     const Tensor *tensor = value->fact.constant;
     if (!is_adaptable(a, place))
         return value->producer ? NULL : tensor;
-    bool as_in_file = a->writing.as_read && !a->writing.node->graph->edited;
+    bool as_in_file = a->writing.as_read && value->producer && value->producer->record && !value->producer->edited;
     Type type = as_in_file ? tensor->type : required_shape(a->writing.node, place->arg->name, tensor->type);
     type.dtype = *place->arg->type ? *choice_for(a, place->arg) : place->arg->dtype;
     if (types_identical(&type, &tensor->type))

@@ -20,6 +20,12 @@ static bool has_shape(const Type *type, const Type *other)
     return types_compatible(&retyped, other);
 }
 
+static bool never(const Node *node)
+{
+    (void)node;
+    return false;
+}
+
 static bool gives_floats(const Node *node)
 {
     return !dtype_is_integer(node_result(node, 0)->fact.type.dtype);

@@ -143,15 +143,28 @@ int repeated_axes(const Type *shape, const Type *other, int64_t *axes)
     return count;
 }
 
+static Status broadcast_operand_shapes(Inference *inference, Type shapes[2], Type *both)
+{
+    for (int slot = 0; slot < 2; slot++)
+        TRY(operand_as_shape(inference, slot, operand_type(inference, 0)->dtype, &shapes[slot]));
+    *both = shapes[0];
+    return broadcast_with(inference, both, &shapes[1]);
+}
+
+Status shape_broadcast_shapes(Inference *inference)
+{
+    Type shapes[2], both;
+    TRY(broadcast_operand_shapes(inference, shapes, &both));
+    if (both.rank == RANK_UNKNOWN)
+        return set_sized_result(inference, 0, type_ranked(both.dtype, 1));
+    return set_sizes(inference, 0, TYPE_OF(both.dtype, both.rank), both.dims, both.rank);
+}
+
 Status shape_broadcast_gradient_args(Inference *inference)
 {
     DType dtype = operand_type(inference, 0)->dtype;
-    Type shapes[2];
-    TRY(operand_as_shape(inference, 0, dtype, &shapes[0]));
-    TRY(operand_as_shape(inference, 1, dtype, &shapes[1]));
-
-    Type both = shapes[0];
-    TRY(broadcast_with(inference, &both, &shapes[1]));
+    Type shapes[2], both;
+    TRY(broadcast_operand_shapes(inference, shapes, &both));
     for (int port = 0; port < 2; port++) {
         if (type_count(&shapes[0]) < 0 || type_count(&shapes[1]) < 0) {
             TRY(set_sized_result(inference, port, type_ranked(dtype, 1)));

@@ -77,6 +77,17 @@ Status shape_read_variable(Inference *inference)
     return GOPT_OK;
 }
 
+/* During a run the executor has put the variable's value in the handle's place. */
+Status shape_gather_variable(Inference *inference)
+{
+    if (!inference->symbols)
+        return shape_gather(inference);
+    Fact value = {type_behind_handle(node_operand(inference->node, 0))};
+    Inference on_value = *inference;
+    on_value.in = (const Fact *[]){&value, inference->in[1], inference->in[2]};
+    return shape_gather(&on_value);
+}
+
 Status shape_assign(Inference *inference)
 {
     const Node *node = inference->node;
@@ -94,7 +105,7 @@ Status shape_sequence(Inference *inference)
 
 Status shape_sequence_length(Inference *inference)
 {
-    set_result(inference, 0, TYPE_SCALAR(DT_I64));
+    set_result(inference, 0, TYPE_SCALAR(attr_dtype(inference->node, "to")));
     return GOPT_OK;
 }
 
@@ -126,5 +137,30 @@ Status shape_concat_sequence(Inference *inference)
     Type item = item_type(node_operand(inference->node, 0));
     int rank = item.rank + (item.rank != RANK_UNKNOWN && attr_int(inference->node, "new_axis"));
     set_result(inference, 0, type_ranked(item.dtype, rank <= MAX_RANK ? rank : RANK_UNKNOWN));
+    return GOPT_OK;
+}
+
+Status shape_list_get(Inference *inference)
+{
+    Entries sizes;
+    TRY(operand_entries(inference, 1, &sizes));
+    bool ranked = operand_type(inference, 1)->rank == 1 && sizes.count >= 0 && sizes.count < MAX_RANK;
+    Type item = type_ranked(attr_dtype(inference->node, "to"), ranked ? sizes.count : RANK_UNKNOWN);
+    for (int axis = 0; axis < item.rank; axis++)
+        item.dims[axis] = dim_is_number(sizes.at[axis]) && sizes.at[axis] < 0 ? DIM_UNKNOWN : sizes.at[axis];
+    set_result(inference, 0, item);
+    return GOPT_OK;
+}
+
+Status shape_list_stack(Inference *inference)
+{
+    TRY(shape_list_get(inference));
+    Type *type = &inference->out[0].type;
+    int64_t count = attr_int(inference->node, "count");
+    if (type->rank == RANK_UNKNOWN)
+        return GOPT_OK;
+    for (int axis = type->rank++; axis > 0; axis--)
+        type->dims[axis] = type->dims[axis - 1];
+    type->dims[0] = count < 0 ? DIM_UNKNOWN : count;
     return GOPT_OK;
 }

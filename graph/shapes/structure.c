@@ -60,3 +60,16 @@ Status shape_enter(Inference *inference)
 {
     return attr_int(inference->node, "is_constant") ? shape_identity(inference) : shape_of_first(inference);
 }
+
+Status shape_checked(Inference *inference)
+{
+    const Type *x = operand_type(inference, 0);
+    Ints sizes = attr_ints(inference->node, "shape");
+    Type wanted = type_ranked(x->dtype, attr_find(inference->node, "shape") && sizes.count <= MAX_RANK ? sizes.count : RANK_UNKNOWN);
+    for (int axis = 0; axis < wanted.rank; axis++)
+        wanted.dims[axis] = sizes.at[axis] < 0 ? DIM_UNKNOWN : sizes.at[axis];
+    if (!types_compatible(x, &wanted))
+        return MISFIT(inference, "expects %s, but gets %s", type_text(&wanted).chars, type_text(x).chars);
+    set_result(inference, 0, type_both(x, &wanted));
+    return GOPT_OK;
+}
