@@ -153,7 +153,9 @@ bool tf_write_formats(const Writing *w, const Binding *b)
     Perm perm;
     if ((axes.count != 4 && axes.count != 5) || !perm_from_ints(&perm, axes.at, axes.count))
         return false;
-    const char *from = data_formats[perm.rank - 4][!perms_equal(perm, perm_to_channels_last(perm.rank))];
+    const char *from = tf_string(TF_ATTR(w->def, "src_format"), w->arena);
+    if (!from || strlen(from) != (size_t)perm.rank)
+        from = data_formats[perm.rank - 4][!perms_equal(perm, perm_to_channels_last(perm.rank))];
     char *to = NEW_ARRAY(w->arena, char, perm.rank + 1);
     for (int i = 0; i < perm.rank; i++)
         to[i] = from[perm.axis[i]];
