@@ -13,7 +13,8 @@ Status run_assert(Task *task)
 {
     bool holds = false;
     TRY(held_truth(task->in[0], false, &holds, task->err));
-    return holds || !is_enforced(task) ? GOPT_OK : FAIL(task->err, GOPT_INVALID, "the assertion does not hold");
+    return holds || !is_enforced(task) ? GOPT_OK
+                                       : FAIL(task->err, GOPT_INVALID, "the assertion does not hold");
 }
 
 Status run_check_finite(Task *task)

@@ -26,7 +26,8 @@ Status ref_fake_quant(Call *call)
     const Tensor *x = call->in[0], *low = call->in[1], *high = call->in[2];
     if (x->type.dtype != DT_F32)
         return refuse_dtype(call, x->type.dtype);
-    float first = attr_int(call->node, "narrow") != 0, last = ldexpf(1, (int)attr_int(call->node, "bits")) - 1;
+    float first = attr_int(call->node, "narrow") != 0,
+          last = ldexpf(1, (int)attr_int(call->node, "bits")) - 1;
     bool divides = call->node->op == OP_FAKE_QUANT && attr_int(call->node, "divides");
     const float *in = x->data;
     float *out = call->out[0]->data;
@@ -45,7 +46,8 @@ static Scale scale_for(const Node *node, float low, float high)
 {
     bool is_signed = attr_int(node, "signed");
     double levels = ldexp(1, (int)attr_int(node, "bits") - is_signed);
-    float first = is_signed ? (float)((attr_int(node, "narrow") != 0) - levels) : 0, last = (float)(levels - 1);
+    float first = is_signed ? (float)((attr_int(node, "narrow") != 0) - levels) : 0,
+          last = (float)(levels - 1);
     float by_low = first * low > 0 ? first / low : FLT_MAX, by_high = last * high > 0 ? last / high : FLT_MAX;
     if (by_low < by_high)
         return (Scale){low, last * (low / first), low / first, by_low};

@@ -21,8 +21,8 @@ const Tf__AttrValue *tf_find(Tf__AttrEntry *const *entries, size_t count, const 
 #define TF_ATTR(message, name) tf_find((message)->attr, (message)->n_attr, name)
 #define TF_HOLDS(value, KIND) ((value) && (value)->value_case == TF__ATTR_VALUE__VALUE_##KIND)
 
-const Tf__ListValue *tf_list(const Tf__AttrValue *value);          /* an empty one unless it holds a list */
-const char *tf_string(const Tf__AttrValue *value, Arena *arena);   /* NULL unless it holds one */
+const Tf__ListValue *tf_list(const Tf__AttrValue *value);        /* an empty one unless it holds a list */
+const char *tf_string(const Tf__AttrValue *value, Arena *arena); /* NULL unless it holds one */
 
 /* Both leave the old array as it was, since a record may share it. */
 void tf_set(AttrMap map, const char *name, const Tf__AttrValue *value, Arena *arena);
@@ -38,9 +38,10 @@ Tf__AttrValue *tf_value_tensor(const Tensor *tensor, Arena *arena);
 Tf__AttrValue *tf_value_list(Arena *arena); /* empty */
 Tf__AttrValue *tf_value_ints(const int64_t *numbers, int count, Arena *arena);
 
-/* types.c. Gives NULL for a tensor that the IR cannot hold, or whose repeated last element would take more than
- * the `room` that is left, in bytes. */
-Status tensor_from_proto(const Tensor **out, const Tf__TensorProto *proto, int64_t *room, Arena *arena, Error *err);
+/* types.c. Gives NULL for a tensor that the IR cannot hold, or whose repeated last element would take more
+ * than the `room` that is left, in bytes. */
+Status tensor_from_proto(const Tensor **out, const Tf__TensorProto *proto, int64_t *room, Arena *arena,
+                         Error *err);
 Tf__TensorProto *proto_of_tensor(const Tensor *tensor, Arena *arena);
 
 #endif

@@ -282,7 +282,8 @@ static bool write_tensor(const Writing *w, const Binding *b)
 static bool write_shape(const Writing *w, const Binding *b)
 {
     const Value *result = node_result(w->node, 0);
-    return tf_put(w, b->theirs, tf_value_shape(result->declared ? result->declared : &result->fact.type, w->arena), false);
+    return tf_put(w, b->theirs,
+                  tf_value_shape(result->declared ? result->declared : &result->fact.type, w->arena), false);
 }
 
 /* A list of sizes, -1 where unknown. It is absent if even the rank is. */

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* The binding's number is that of the spatial axes; 0 for any number under the 2-D names, and -1 for 2 or 3. */
+/* The binding's number is that of the spatial axes; 0 for any number under the 2-D names, and -1 for 2 or 3.
+ */
 static const char *const data_formats[2][2] = {{"NCHW", "NHWC"}, {"NCDHW", "NDHWC"}};
 
 bool tf_read_layout(const Reading *r, const Binding *b)
@@ -14,7 +15,8 @@ bool tf_read_layout(const Reading *r, const Binding *b)
     const char *format = tf_stated_string(r, b->theirs, data_formats[b->number == 3][true]);
     for (int i = 0; format && i < 4; i++) {
         int spatial = 2 + i / 2;
-        if (strcmp(format, data_formats[i / 2][i % 2]) != 0 || (b->number >= 0 && spatial != fmax(b->number, 2)))
+        if (strcmp(format, data_formats[i / 2][i % 2]) != 0 ||
+            (b->number >= 0 && spatial != fmax(b->number, 2)))
             continue;
         attr_set_string(r->node, b->ours, i % 2 ? "nhwc" : "nchw");
         if (op_has_attribute(r->node->op, "spatial"))
@@ -43,7 +45,7 @@ bool tf_write_layout(const Writing *w, const Binding *b)
     if (!b->theirs)
         return last || !op_is(w->node->op, BY_LAYOUT);
     return tf_put(w, b->theirs, tf_value_string(data_formats[spatial - 2][last], w->arena),
-               last && (spatial == 2 || b->number == 3));
+                  last && (spatial == 2 || b->number == 3));
 }
 
 static int first_spatial_axis(const Node *node)
@@ -52,7 +54,8 @@ static int first_spatial_axis(const Node *node)
 }
 
 /* Their list has `width` entries for every axis. All but those of the spatial axes must be `neutral`. */
-static bool spatial_entries(const Node *node, const Tf__ListValue *list, int width, int neutral, int64_t *entries)
+static bool spatial_entries(const Node *node, const Tf__ListValue *list, int width, int neutral,
+                            int64_t *entries)
 {
     int spatial = spatial_axes(node), first = first_spatial_axis(node);
     if (list->n_i != (size_t)width * (spatial + 2))
@@ -129,14 +132,16 @@ bool tf_write_padding(const Writing *w, const Binding *b)
     if (attr_is(w->node, b->ours, "same_lower") || (padded && !b->word))
         return false;
     if (b->word)
-        tf_put(w, "explicit_paddings", padded ? entries_for_all_axes(w, pads, 2, 0) : tf_value_list(w->arena), !padded);
+        tf_put(w, "explicit_paddings", padded ? entries_for_all_axes(w, pads, 2, 0) : tf_value_list(w->arena),
+               !padded);
     return tf_put(w, b->theirs, tf_value_string(same ? "SAME" : padded ? b->word : "VALID", w->arena), false);
 }
 
 /* A permutation, as the letters of the axes before and after it. */
 bool tf_read_formats(const Reading *r, const Binding *b)
 {
-    const char *from = tf_stated_string(r, "src_format", "NHWC"), *to = tf_stated_string(r, "dst_format", "NCHW");
+    const char *from = tf_stated_string(r, "src_format", "NHWC"),
+               *to = tf_stated_string(r, "dst_format", "NCHW");
     int64_t axes[5];
     int rank = from && to && strlen(from) == strlen(to) ? (int)strnlen(from, 6) : 0;
     if (rank != 4 && rank != 5)

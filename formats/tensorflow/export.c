@@ -58,7 +58,8 @@ static const char *reference_to(const Writer *w, const Value *value)
     if (!w->graph->owner || is_parameter(node))
         return value->port ? arena_printf(w->arena, "%s:%d", name, value->port) : name;
     if (draft->callee)
-        return arena_printf(w->arena, "%s:%s:0", name, draft->callee->signature->output_arg[value->port]->name);
+        return arena_printf(w->arena, "%s:%s:0", name,
+                            draft->callee->signature->output_arg[value->port]->name);
     if (!draft->spelling || !*draft->spelling->name)
         return arena_printf(w->arena, "%s:%s", name, tf_record(node)->port_names.at[value->port]);
     Args outputs = tf_args(draft->spelling->outputs);
@@ -67,7 +68,8 @@ static const char *reference_to(const Writer *w, const Value *value)
     return arena_printf(w->arena, "%s:%s:%d", name, arg->name, index);
 }
 
-static Tf__NodeDef *add_node(Writer *w, const char *op, const char *stem, const char *device, const char *input)
+static Tf__NodeDef *add_node(Writer *w, const char *op, const char *stem, const char *device,
+                             const char *input)
 {
     Tf__NodeDef *def = TF_NEW(w->arena, NodeDef, node_def);
     def->name = (char *)table_claim(&w->taken, w->arena, stem);
@@ -98,8 +100,8 @@ static void count_frames(Writer *w, const Node *node)
     w->frames[node->id] = frames + (node->op == OP_ENTER) - (node->op == OP_EXIT);
 }
 
-/* A control edge that draws a constant into its reader's loop frame, or NULL. A Switch itself cannot be waited for,
- * since only one of its results is live. */
+/* A control edge that draws a constant into its reader's loop frame, or NULL. A Switch itself cannot be
+ * waited for, since only one of its results is live. */
 static const char *frame_edge(Writer *w, const Node *reader)
 {
     const Value *source = first_edge(reader);
@@ -118,9 +120,10 @@ static const char *frame_edge(Writer *w, const Node *reader)
 static const char *add_constant(Writer *w, const Node *reader, int position, const Tensor *tensor)
 {
     const char *owner = reader->op == OP_RETURN ? "output" : w->written->names[reader->id];
-    Tf__NodeDef *def = add_node(w, "Const", arena_printf(w->arena, "%s/input_%d", owner, position), reader->device,
-                                frame_edge(w, reader));
-    tf_set(ATTRS_OF(def), "dtype", tf_value_type(dtype_to_tensorflow(tensor->type.dtype), w->arena), w->arena);
+    Tf__NodeDef *def = add_node(w, "Const", arena_printf(w->arena, "%s/input_%d", owner, position),
+                                reader->device, frame_edge(w, reader));
+    tf_set(ATTRS_OF(def), "dtype", tf_value_type(dtype_to_tensorflow(tensor->type.dtype), w->arena),
+           w->arena);
     tf_set(ATTRS_OF(def), "value", tf_value_tensor(tensor, w->arena), w->arena);
     return w->graph->owner ? arena_printf(w->arena, "%s:output:0", def->name) : def->name;
 }
@@ -130,7 +133,8 @@ static void write_inputs(Writer *w, const Node *node, const Draft *draft)
     const char **inputs = NEW_ARRAY(w->arena, const char *, draft->inputs.count + node->controls.count);
     int count = 0;
     EACH (input, draft->inputs) {
-        inputs[count] = input->constant ? add_constant(w, node, count, input->constant) : reference_to(w, input->value);
+        inputs[count] =
+            input->constant ? add_constant(w, node, count, input->constant) : reference_to(w, input->value);
         count++;
     }
     EACH (use, node->controls)
@@ -155,7 +159,9 @@ static void renew_colocations(const Writer *w, Tf__NodeDef *def)
             const char *name = arena_string(w->arena, (const char *)entry.data + skip, entry.len - skip);
             const Node *target = table_get(&w->by_past, name);
             if (target)
-                entry = tf_value_string(arena_printf(w->arena, "%s%s", prefix, w->written->names[target->id]), w->arena)->s;
+                entry = tf_value_string(arena_printf(w->arena, "%s%s", prefix, w->written->names[target->id]),
+                                        w->arena)
+                            ->s;
             else if (!table_get(&w->taken, name))
                 continue;
         }
@@ -205,7 +211,12 @@ Status tf_write_graph(Written *written, const Graph *graph, Library *library)
 {
     Arena *arena = library->arena;
     *written = (Written){.outputs = NEW_ARRAY(arena, const char *, graph->sink->operands.count)};
-    Writer w = {graph, written, arena, {.arena = arena}, {.arena = arena}, NEW_ARRAY(arena, Draft, graph->node_limit),
+    Writer w = {graph,
+                written,
+                arena,
+                {.arena = arena},
+                {.arena = arena},
+                NEW_ARRAY(arena, Draft, graph->node_limit),
                 NEW_ARRAY(arena, int, graph->node_limit)};
     name_nodes(&w);
     EACH_NODE (node, graph) {
@@ -220,7 +231,8 @@ Status tf_write_graph(Written *written, const Graph *graph, Library *library)
             finish_node(&w, node);
     for (int i = 0; graph->owner && i < graph->sink->operands.count; i++) {
         const Value *value = node_operand(graph->sink, i);
-        written->outputs[i] = value->producer ? reference_to(&w, value) : add_constant(&w, graph->sink, i, value->fact.constant);
+        written->outputs[i] = value->producer ? reference_to(&w, value)
+                                              : add_constant(&w, graph->sink, i, value->fact.constant);
     }
     return GOPT_OK;
 }
@@ -233,7 +245,8 @@ Status graphdef_export(Tf__GraphDef **out, const Model *model, Arena *scratch, E
     tf_open_library(&library, model, record);
     TRY(tf_write_graph(&written, model->main, &library));
 
-    Tf__GraphDef *def = *out = record ? message_copy(record->def, scratch) : TF_NEW(scratch, GraphDef, graph_def);
+    Tf__GraphDef *def = *out =
+        record ? message_copy(record->def, scratch) : TF_NEW(scratch, GraphDef, graph_def);
     def->node = written.nodes.at;
     def->n_node = written.nodes.count;
     if (!record) {

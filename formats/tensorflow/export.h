@@ -1,4 +1,5 @@
-/* What the parts of the exporter share: spell.c writes one node, export.c a graph, export_function.c the library. */
+/* What the parts of the exporter share: spell.c writes one node, export.c a graph, export_function.c the
+ * library. */
 #ifndef FORMATS_TENSORFLOW_EXPORT_H
 #define FORMATS_TENSORFLOW_EXPORT_H
 
@@ -11,7 +12,8 @@ typedef struct {
     LIST(struct DraftInput {
         const Value *value;
         const Tensor *constant; /* if set, a new Const with this tensor stands in for `value` */
-    }) inputs;
+    })
+    inputs;
     const Tf__FunctionDef *callee; /* of a direct call */
 } Draft;
 

@@ -1,4 +1,5 @@
-/* Edited bodies become library functions again. One takes its function's place if nothing else needs the old one. */
+/* Edited bodies become library functions again. One takes its function's place if nothing else needs the old
+ * one. */
 #include "formats/tensorflow/export.h"
 
 #include <string.h>
@@ -123,7 +124,8 @@ static Tf__StringEntry *string_entry(const char *key, const char *value, Arena *
 static Status write_arg(Tf__ArgDef **out, const Graph *body, const Tf__ArgDef *old, const char *name,
                         const Value *value, Library *library)
 {
-    Tf__ArgDef *arg = *out = old ? message_copy(old, library->arena) : TF_NEW(library->arena, ArgDef, arg_def);
+    Tf__ArgDef *arg = *out =
+        old ? message_copy(old, library->arena) : TF_NEW(library->arena, ArgDef, arg_def);
     Tf__DataType type = dtype_to_tensorflow(value->fact.type.dtype);
     arg->name = (char *)name;
     arg->type = !type && old ? tf_parameter_type(body->record, old) : type;
@@ -153,7 +155,8 @@ static void renew_input_notes(Tf__FunctionDef *function, const Graph *body, bool
     function->arg_attr = entries;
 }
 
-static Status write_inputs(Tf__FunctionDef *function, const Graph *body, const Written *written, Library *library)
+static Status write_inputs(Tf__FunctionDef *function, const Graph *body, const Written *written,
+                           Library *library)
 {
     Tf__OpDef *signature = function->signature;
     bool same = signature->n_input_arg == (size_t)body->inputs.count;
@@ -170,7 +173,8 @@ static Status write_inputs(Tf__FunctionDef *function, const Graph *body, const W
     return GOPT_OK;
 }
 
-static Status write_outputs(Tf__FunctionDef *function, const Graph *body, const Written *written, Library *library)
+static Status write_outputs(Tf__FunctionDef *function, const Graph *body, const Written *written,
+                            Library *library)
 {
     Arena *arena = library->arena;
     Tf__OpDef *signature = function->signature;
@@ -214,7 +218,8 @@ static Status write_function(Tf__FunctionDef **out, const Graph *body, Library *
 {
     Arena *arena = library->arena;
     const BodyRecord *record = body_record(body);
-    Tf__FunctionDef *function = *out = record ? message_copy(record->function, arena) : TF_NEW(arena, FunctionDef, function_def);
+    Tf__FunctionDef *function = *out =
+        record ? message_copy(record->function, arena) : TF_NEW(arena, FunctionDef, function_def);
     function->signature = record ? message_copy(function->signature, arena) : TF_NEW(arena, OpDef, op_def);
     function->signature->n_attr = 0;
     if (!record)
@@ -240,7 +245,8 @@ static const Tf__FunctionDef *enter_function(Tf__FunctionDef *function, const Gr
     bool in_place = entry && !entry->replaced &&
                     (!entry->needed || (body->interface_pinned && !entry->function->signature->n_attr));
     for (const Variant *variant = first; variant && !in_place; variant = variant->next)
-        if (variant->content.size == content.size && memcmp(variant->content.data, content.data, content.size) == 0)
+        if (variant->content.size == content.size &&
+            memcmp(variant->content.data, content.data, content.size) == 0)
             return variant->function;
 
     if (in_place) {
@@ -250,11 +256,13 @@ static const Tf__FunctionDef *enter_function(Tf__FunctionDef *function, const Gr
         function->signature->name = (char *)table_claim(&library->taken, arena, stem);
         PUSH(arena, library->functions, function);
     }
-    table_put(&library->variants, stem, arena_copy(arena, &(Variant){content, function, first}, sizeof(Variant)));
+    table_put(&library->variants, stem,
+              arena_copy(arena, &(Variant){content, function, first}, sizeof(Variant)));
     return function;
 }
 
-static Status write_call(Tf__NameAttrList **call, const Tf__FunctionDef **callee, const Graph *body, Library *library)
+static Status write_call(Tf__NameAttrList **call, const Tf__FunctionDef **callee, const Graph *body,
+                         Library *library)
 {
     const BodyRecord *record = body_record(body);
     if (record && !body->edited) {
@@ -267,7 +275,8 @@ static Status write_call(Tf__NameAttrList **call, const Tf__FunctionDef **callee
     if (status != GOPT_OK)
         return FAIL_IN(library->err, status, "function '%s'", function->signature->name);
     *callee = enter_function(function, body, library);
-    *call = record ? message_copy(record->call, library->arena) : TF_NEW(library->arena, NameAttrList, name_attr_list);
+    *call = record ? message_copy(record->call, library->arena)
+                   : TF_NEW(library->arena, NameAttrList, name_attr_list);
     (*call)->name = (*callee)->signature->name;
     for (size_t i = 0; record && i < record->function->signature->n_attr; i++)
         tf_drop(ATTRS_OF(*call), record->function->signature->attr[i]->name, library->arena);

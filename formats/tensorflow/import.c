@@ -119,7 +119,8 @@ static Status read_constant(bool *understood, const Scope *scope, Node *node)
 static Status read_bodies(bool *understood, const Scope *scope, Node *node)
 {
     Callees callees = {0};
-    *understood = tf_find_callees(&callees, scope, node->record, data_inputs(node->record), node->results.count);
+    *understood =
+        tf_find_callees(&callees, scope, node->record, data_inputs(node->record), node->results.count);
     for (int i = 0; *understood && i < callees.count; i++)
         TRY(tf_instantiate(scope, node, &callees.at[i]));
     return GOPT_OK;
@@ -128,12 +129,14 @@ static Status read_bodies(bool *understood, const Scope *scope, Node *node)
 static Status read_direct_call(bool *understood, Scope *scope, Node *node)
 {
     NodeRecord *record = record_of(node);
-    const Tf__OpDef *signature = ((Tf__FunctionDef *)table_get(&scope->importer->functions, record->def.op))->signature;
+    const Tf__OpDef *signature =
+        ((Tf__FunctionDef *)table_get(&scope->importer->functions, record->def.op))->signature;
     TRY(add_results(scope, node, (int64_t)signature->n_output_arg));
     for (int port = 0; scope->body && port < node->results.count; port++) {
         const char *name = arena_printf(node_arena(node), "%s:0", signature->output_arg[port]->name);
         PUSH(node_arena(node), record->port_names, name);
-        table_put(&scope->tensors, arena_printf(scope->tensors.arena, "%s:%s", node->name, name), node_result(node, port));
+        table_put(&scope->tensors, arena_printf(scope->tensors.arena, "%s:%s", node->name, name),
+                  node_result(node, port));
     }
     return read_bodies(understood, scope, node);
 }
@@ -159,8 +162,9 @@ static Status read_known(bool *understood, Scope *scope, Node *node)
         declare_shapes(scope, node);
 
     Slots slots = tf_slots_of_inputs(node->op, &inputs, data_inputs(def));
-    *understood = (only_carries(node->op) || (has_only_numbers(&inputs, def) && has_only_numbers(&outputs, def))) &&
-                  tf_read_attributes(&(Reading){node, def, &slots, node_arena(node)}, spelling);
+    *understood =
+        (only_carries(node->op) || (has_only_numbers(&inputs, def) && has_only_numbers(&outputs, def))) &&
+        tf_read_attributes(&(Reading){node, def, &slots, node_arena(node)}, spelling);
     if (node->op == OP_INPUT)
         *understood = !scope->body;
     if (*understood && node->op == OP_CONST)
@@ -187,7 +191,8 @@ static Status make_opaque(const Scope *scope, Node *node)
 static const Spelling *find_spelling(const Importer *importer, const char *op)
 {
     const Spelling *spelling = *op ? table_get(&importer->spellings, op) : NULL;
-    return !spelling && table_get(&importer->functions, op) ? table_get(&importer->spellings, DIRECT_CALL) : spelling;
+    return !spelling && table_get(&importer->functions, op) ? table_get(&importer->spellings, DIRECT_CALL)
+                                                            : spelling;
 }
 
 Status tf_enter_node(Scope *scope, Node *node)
@@ -271,12 +276,14 @@ Status tf_find_tensor(Value **out, Scope *scope, const char *reference)
         return GOPT_OK;
     const char *colon = strchr(reference, ':');
     Node *node;
-    TRY(tf_find_node(&node, scope, colon ? arena_string(scope->nodes.arena, reference, colon - reference) : reference));
+    TRY(tf_find_node(&node, scope,
+                     colon ? arena_string(scope->nodes.arena, reference, colon - reference) : reference));
     int port = find_port(scope, node, colon ? colon + 1 : NULL);
     if (node->op == OP_OPAQUE && !record_of(node)->spelling)
         TRY(add_results(scope, node, port + 1));
     if (port < 0 || port >= node->results.count)
-        return FAIL(scope->importer->err, GOPT_INVALID, "%s has no output '%s'", node_text(node).chars, reference);
+        return FAIL(scope->importer->err, GOPT_INVALID, "%s has no output '%s'", node_text(node).chars,
+                    reference);
     *out = node_result(node, port);
     if (colon)
         table_put(&scope->tensors, reference, *out);
@@ -314,7 +321,8 @@ static void declare_opaque(const Scope *scope, Node *node)
 {
     const Tf__AttrValue *dtype = TF_ATTR(&record_of(node)->def, "dtype");
     declare_shapes(scope, node);
-    if (node->results.count == 1 && !node->operands.count && !node_result(node, 0)->uses && TF_HOLDS(dtype, TYPE))
+    if (node->results.count == 1 && !node->operands.count && !node_result(node, 0)->uses &&
+        TF_HOLDS(dtype, TYPE))
         tf_declare(node_result(node, 0), type_unranked(dtype_from_tensorflow(dtype->type)));
 }
 
@@ -362,7 +370,8 @@ static Status import_main(Importer *importer)
         table_put(&importer->functions, library->function[i]->signature->name, library->function[i]);
     }
 
-    Scope scope = {importer, importer->model->main, {.arena = importer->scratch}, {.arena = importer->scratch}};
+    Scope scope = {
+        importer, importer->model->main, {.arena = importer->scratch}, {.arena = importer->scratch}};
     TRY(tf_import_nodes(&scope, importer->def->node, importer->def->n_node));
     choose_outputs(scope.graph);
     return GOPT_OK;
@@ -375,8 +384,16 @@ Status graphdef_import(Model *model, const Tf__GraphDef *def, const ImportOption
     model->main->record = record;
 
     Arena *scratch = arena_child(model->arena);
-    Importer importer = {model,         def,       record->options, {.arena = scratch}, {.arena = scratch},
-                         CONSTANT_ROOM, NODE_ROOM, RESULT_ROOM,     scratch,            err};
+    Importer importer = {model,
+                         def,
+                         record->options,
+                         {.arena = scratch},
+                         {.arena = scratch},
+                         CONSTANT_ROOM,
+                         NODE_ROOM,
+                         RESULT_ROOM,
+                         scratch,
+                         err};
     Status status = import_main(&importer);
     arena_free(scratch);
     model_mark_unedited(model);

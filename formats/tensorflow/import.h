@@ -1,4 +1,5 @@
-/* What the two halves of the importer share: import.c reads nodes, import_function.c instantiates functions. */
+/* What the two halves of the importer share: import.c reads nodes, import_function.c instantiates functions.
+ */
 #ifndef FORMATS_TENSORFLOW_IMPORT_H
 #define FORMATS_TENSORFLOW_IMPORT_H
 
@@ -21,7 +22,7 @@ typedef struct Scope {
     Importer *importer;
     Graph *graph;
     Table nodes;
-    Table tensors; /* the references with a port that are known so far */
+    Table tensors;          /* the references with a port that are known so far */
     const BodyRecord *body; /* NULL for the main graph */
     const struct Scope *caller;
     int depth;
@@ -39,7 +40,8 @@ typedef LIST(BodyRecord) Callees;
 
 void tf_resolve_placeholders(const Scope *scope, AttrMap map);
 /* False if a function is missing, recursive or too large, or does not fit that many operands and results. */
-bool tf_find_callees(Callees *callees, const Scope *scope, const NodeRecord *record, int operands, int results);
+bool tf_find_callees(Callees *callees, const Scope *scope, const NodeRecord *record, int operands,
+                     int results);
 Status tf_instantiate(const Scope *scope, Node *caller, const BodyRecord *callee);
 
 #endif

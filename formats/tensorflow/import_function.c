@@ -69,7 +69,8 @@ static bool are_plain(Tf__ArgDef *const *args, size_t count, int expected)
     return count == (size_t)expected;
 }
 
-static bool add_callee(Callees *callees, const Scope *scope, const Tf__NameAttrList *call, int inputs, int outputs)
+static bool add_callee(Callees *callees, const Scope *scope, const Tf__NameAttrList *call, int inputs,
+                       int outputs)
 {
     const Tf__FunctionDef *function = table_get(&scope->importer->functions, call->name);
     if (!function || scope->depth >= MAX_DEPTH)
@@ -80,11 +81,13 @@ static bool add_callee(Callees *callees, const Scope *scope, const Tf__NameAttrL
     const Tf__OpDef *signature = function->signature;
     scope->importer->node_room -= (int64_t)(1 + function->n_node_def + signature->n_input_arg);
     PUSH(scope->nodes.arena, *callees, (BodyRecord){function, call});
-    return scope->importer->node_room >= 0 && are_plain(signature->input_arg, signature->n_input_arg, inputs) &&
+    return scope->importer->node_room >= 0 &&
+           are_plain(signature->input_arg, signature->n_input_arg, inputs) &&
            are_plain(signature->output_arg, signature->n_output_arg, outputs);
 }
 
-bool tf_find_callees(Callees *callees, const Scope *scope, const NodeRecord *record, int operands, int results)
+bool tf_find_callees(Callees *callees, const Scope *scope, const NodeRecord *record, int operands,
+                     int results)
 {
     Op op = record->spelling->op;
     if (!*record->spelling->name) {
@@ -102,7 +105,8 @@ bool tf_find_callees(Callees *callees, const Scope *scope, const NodeRecord *rec
             return false;
         for (size_t i = 0; i < count; i++)
             if (!add_callee(callees, scope, single ? value->func : value->list->func[i],
-                            operands - (op == OP_IF || op == OP_CASE), op == OP_WHILE && !callees->count ? 1 : results))
+                            operands - (op == OP_IF || op == OP_CASE),
+                            op == OP_WHILE && !callees->count ? 1 : results))
                 return false;
     }
     return op != OP_WHILE || operands == results;
@@ -156,11 +160,12 @@ static Status read_body(Scope *scope)
     return GOPT_OK;
 }
 
-/* A container's entry points are the main graph's calls. A runtime swaps a function for another that implements
- * the same API. */
+/* A container's entry points are the main graph's calls. A runtime swaps a function for another that
+ * implements the same API. */
 static bool is_known_outside(const Scope *scope, const Node *caller, const Tf__FunctionDef *function)
 {
-    return (scope->importer->options.functions_called_from_outside && !scope->body && caller->op == OP_CALL) ||
+    return (scope->importer->options.functions_called_from_outside && !scope->body &&
+            caller->op == OP_CALL) ||
            TF_ATTR(function, "api_implements") || TF_ATTR(function, "_implements");
 }
 
@@ -173,7 +178,8 @@ Status tf_instantiate(const Scope *scope, Node *caller, const BodyRecord *callee
     node_add_body(caller, graph);
 
     Arena *scratch = arena_child(importer->scratch);
-    Status status = read_body(&(Scope){importer, graph, {.arena = scratch}, {.arena = scratch}, graph->record, scope, scope->depth + 1});
+    Status status = read_body(&(Scope){
+        importer, graph, {.arena = scratch}, {.arena = scratch}, graph->record, scope, scope->depth + 1});
     arena_free(scratch);
     return status == GOPT_OK ? status : FAIL_IN(importer->err, status, "function '%s'", graph->name);
 }

@@ -20,13 +20,19 @@ typedef struct {
     Args inputs, outputs;
     LIST(Place) places;
     int input_count;
-    LIST(struct Choice { const char *attribute; DType dtype; }) choices;
+    LIST(struct Choice {
+        const char *attribute;
+        DType dtype;
+    })
+    choices;
 } Attempt;
 
 static bool place_inputs(Attempt *a)
 {
     const Writing *w = &a->writing;
-    int total = a->inputs.count + (a->inputs.repeated < 0 ? 0 : w->slots->repeats - 1), index;
+    int total = a->inputs.count + (a->inputs.repeated < 0 ? 0 : w->slots->repeats - a->inputs.lists), index;
+    if (!tf_args_take(&a->inputs, total))
+        return false;
     const int *slots = tf_input_slots(w->slots, &a->inputs, total, w->arena);
     for (int i = 0; i < total; i++) {
         const Value *value = node_operand(w->node, slots[i]);
@@ -37,7 +43,7 @@ static bool place_inputs(Attempt *a)
         PUSH(w->arena, a->places, (Place){arg, index, value});
     }
     a->input_count = total;
-    return tf_args_take(&a->inputs, total);
+    return true;
 }
 
 static bool place_outputs(Attempt *a)
@@ -46,7 +52,8 @@ static bool place_outputs(Attempt *a)
     int total = a->outputs.repeated < 0 ? a->outputs.count : node->results.count, index;
     for (int port = 0; port < total; port++) {
         const Arg *arg = tf_arg_at(&a->outputs, total, port, &index);
-        PUSH(a->writing.arena, a->places, (Place){arg, index, port < node->results.count ? node_result(node, port) : NULL});
+        PUSH(a->writing.arena, a->places,
+             (Place){arg, index, port < node->results.count ? node_result(node, port) : NULL});
     }
     for (int port = total; port < node->results.count; port++)
         if (node_result(node, port)->uses)
@@ -123,7 +130,9 @@ static Tf__DataType type_of_value(const Value *value)
     int index;
     const Arg *arg = tf_arg_at(&outputs, value->producer->results.count, value->port, &index);
     const Tf__AttrValue *stated = TF_ATTR(&record->def, arg->type);
-    return TF_HOLDS(stated, TYPE) ? stated->type : (size_t)index < tf_list(stated)->n_type ? stated->list->type[index] : type;
+    return TF_HOLDS(stated, TYPE)                    ? stated->type
+           : (size_t)index < tf_list(stated)->n_type ? stated->list->type[index]
+                                                     : type;
 }
 
 static bool put_type(Attempt *a, const Place *place)
@@ -161,7 +170,7 @@ static bool put_repeats(const Writing *w, const Args *args, const Place *places,
     if (args->repeated < 0)
         return true;
     const Arg *arg = &args->at[args->repeated];
-    int count = total - args->count + 1;
+    int count = tf_list_length(args, total);
     if (is_list(arg))
         return put_type_list(w, arg, count ? places + args->repeated : NULL, count);
     tf_set(ATTRS_OF(w->def), arg->count, tf_value_int(count, w->arena), w->arena);
@@ -180,7 +189,8 @@ static bool put_types(Attempt *a)
            put_repeats(&a->writing, &a->outputs, outputs ? a->places.at + a->input_count : NULL, outputs);
 }
 
-/* The IR lets a lone number be a scalar or a vector, and pads be a vector or a matrix. TensorFlow does not. */
+/* The IR lets a lone number be a scalar or a vector, and pads be a vector or a matrix. TensorFlow does not.
+ */
 static Type required_shape(const Node *node, const char *port, Type type)
 {
     static const char *const scalars[] = {"axis", "k", "depth", "count", "samples", "below", "above"};
@@ -203,7 +213,8 @@ static const Tensor *constant_for(Attempt *a, const Place *place)
     const Tensor *tensor = value->fact.constant;
     if (!is_adaptable(a, place))
         return value->producer ? NULL : tensor;
-    bool as_in_file = a->writing.as_read && value->producer && value->producer->record && !value->producer->edited;
+    bool as_in_file =
+        a->writing.as_read && value->producer && value->producer->record && !value->producer->edited;
     Type type = as_in_file ? tensor->type : required_shape(a->writing.node, place->arg->name, tensor->type);
     type.dtype = *place->arg->type ? *choice_for(a, place->arg) : place->arg->dtype;
     if (types_identical(&type, &tensor->type))
@@ -244,8 +255,9 @@ static bool try_spelling(Draft *draft, const Node *node, const Spelling *spellin
 {
     const NodeRecord *record = tf_record(node);
     Slots slots = tf_slots_of_node(node);
-    Attempt a = {{node, start_def(record, spelling, arena), &slots, NEW_ARRAY(arena, bool, node->operands.count),
-                  record && record->spelling == spelling, arena},
+    Attempt a = {{node, start_def(record, spelling, arena), &slots,
+                  NEW_ARRAY(arena, bool, node->operands.count), record && record->spelling == spelling,
+                  arena},
                  tf_args(spelling->inputs),
                  tf_args(spelling->outputs)};
     bool untouched = a.writing.as_read && !node->edited;
@@ -257,7 +269,8 @@ static bool try_spelling(Draft *draft, const Node *node, const Spelling *spellin
         return false;
     *draft = (Draft){a.writing.def, spelling};
     for (int i = 0; i < a.input_count; i++)
-        PUSH(arena, draft->inputs, (struct DraftInput){a.places.at[i].value, constant_for(&a, &a.places.at[i])});
+        PUSH(arena, draft->inputs,
+             (struct DraftInput){a.places.at[i].value, constant_for(&a, &a.places.at[i])});
     return true;
 }
 
@@ -268,7 +281,8 @@ static void keep_record(Draft *draft, const Node *node, Arena *arena)
     EACH (use, node->operands) {
         const Value *value = (*use)->value;
         if (value)
-            PUSH(arena, draft->inputs, (struct DraftInput){value, value->producer ? NULL : value->fact.constant});
+            PUSH(arena, draft->inputs,
+                 (struct DraftInput){value, value->producer ? NULL : value->fact.constant});
     }
 }
 
@@ -285,7 +299,8 @@ Status tf_spell(Draft *draft, const Node *node, Arena *arena, Error *err)
     int count;
     const Spelling *spellings = tf_spellings(&count);
     for (const Spelling *spelling = spellings; spelling < spellings + count; spelling++)
-        if (spelling->op == node->op && spelling != own && *spelling->name && try_spelling(draft, node, spelling, arena))
+        if (spelling->op == node->op && spelling != own && *spelling->name &&
+            try_spelling(draft, node, spelling, arena))
             return GOPT_OK;
     return FAIL(err, GOPT_UNSUPPORTED, "%s has no TensorFlow op that takes these operands and attributes",
                 node_text(node).chars);

@@ -66,7 +66,8 @@ static bool adds_one_axis(const Node *node)
 
 static bool splits_evenly(const Node *node)
 {
-    return has_shape(&node_result(node, 0)->fact.type, &node_result(node, node->results.count - 1)->fact.type);
+    return has_shape(&node_result(node, 0)->fact.type,
+                     &node_result(node, node->results.count - 1)->fact.type);
 }
 
 static bool expands_one_way(const Node *node)
@@ -149,7 +150,7 @@ Args tf_args(const char *text)
             arg->dtype = dtype_named(dtype);
         else if (!has_attribute)
             arg->type[0] = 'T';
-        if (arg->repeated)
+        if (arg->repeated && args.lists++ == 0)
             args.repeated = args.count;
         args.count++;
     }
@@ -160,19 +161,25 @@ bool tf_args_take(const Args *args, int total)
 {
     if (args->repeated < 0)
         return total == args->count;
-    return total >= args->count - !*args->at[args->repeated].count;
+    return total >= args->count - !*args->at[args->repeated].count &&
+           (total - args->count) % args->lists == 0;
+}
+
+int tf_list_length(const Args *args, int total)
+{
+    return args->lists ? (total - args->count) / args->lists + 1 : 0;
 }
 
 const Arg *tf_arg_at(const Args *args, int total, int position, int *index)
 {
-    int extra = total - args->count;
+    int length = tf_list_length(args, total), offset = position - args->repeated;
     *index = 0;
-    if (args->repeated < 0 || position < args->repeated)
+    if (args->repeated < 0 || offset < 0)
         return &args->at[position];
-    if (position > args->repeated + extra)
-        return &args->at[position - extra];
-    *index = position - args->repeated;
-    return &args->at[args->repeated];
+    if (offset >= length * args->lists)
+        return &args->at[position - (total - args->count)];
+    *index = offset % length;
+    return &args->at[args->repeated + offset / length];
 }
 
 DType tf_arg_dtype(const Arg *arg, int index, const Tf__NodeDef *def)

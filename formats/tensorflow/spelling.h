@@ -58,8 +58,9 @@ const Spelling *tf_spellings(int *count);
 /* What a node remembers. It starts with the NodeDef, so `node->record` is one too. */
 typedef struct {
     Tf__NodeDef def;
-    const Spelling *spelling;      /* NULL for an op that the table lacks */
-    LIST(const char *) port_names; /* in a function, "output:0" for each result that the spelling does not name */
+    const Spelling *spelling; /* NULL for an op that the table lacks */
+    LIST(const char *)
+    port_names; /* in a function, "output:0" for each result that the spelling does not name */
 } NodeRecord;
 
 /* What a body remembers. */
@@ -89,12 +90,14 @@ typedef struct {
 
 typedef struct {
     int count;
-    int repeated; /* which one, or -1 */
+    int repeated; /* the first that is, or -1 */
+    int lists;    /* how many are; they stand together and are equally long */
     Arg at[6];
 } Args;
 
 Args tf_args(const char *text);
-bool tf_args_take(const Args *args, int total); /* can they be that many tensors? */
+bool tf_args_take(const Args *args, int total);  /* can they be that many tensors? */
+int tf_list_length(const Args *args, int total); /* of each repeated one, if they are */
 /* The one that gives tensor `position` out of `total`, and which of its tensors that is. */
 const Arg *tf_arg_at(const Args *args, int total, int position, int *index);
 DType tf_arg_dtype(const Arg *arg, int index, const Tf__NodeDef *def);

@@ -13,8 +13,10 @@ static const struct {
     size_t stride; /* of the listed values; each holds a narrower element in its low bytes */
 } types[DT_COUNT] = {
 #define LISTED(TYPE, field)                                                                                  \
-    {TF__DATA_TYPE__DT_##TYPE, offsetof(Tf__TensorProto, n_##field), offsetof(Tf__TensorProto, field),       \
-     sizeof *((Tf__TensorProto *)0)->field}
+    {                                                                                                        \
+        TF__DATA_TYPE__DT_##TYPE, offsetof(Tf__TensorProto, n_##field), offsetof(Tf__TensorProto, field),    \
+            sizeof *((Tf__TensorProto *)0)->field                                                            \
+    }
     [DT_BOOL] = LISTED(BOOL, bool_val),
     [DT_I8] = LISTED(INT8, int_val),
     [DT_I16] = LISTED(INT16, int_val),
@@ -100,7 +102,8 @@ static const Tensor *tensor_from_list(const Tf__TensorProto *proto, Type type, i
     return tensor;
 }
 
-Status tensor_from_proto(const Tensor **out, const Tf__TensorProto *proto, int64_t *room, Arena *arena, Error *err)
+Status tensor_from_proto(const Tensor **out, const Tf__TensorProto *proto, int64_t *room, Arena *arena,
+                         Error *err)
 {
     Type type = type_from_shape(dtype_from_tensorflow(proto->dtype), proto->tensor_shape);
     *out = NULL;

@@ -1,5 +1,5 @@
-/* ops.pb was built and run by TensorFlow 2.19. It has most ops of the table, on constants. The node `actual` gathers
- * their results, and `expected` holds what TensorFlow got. */
+/* ops.pb was built and run by TensorFlow 2.19. It has most ops of the table, on constants. The node `actual`
+ * gathers their results, and `expected` holds what TensorFlow got. */
 #include "executor/session.h"
 #include "formats/formats.h"
 #include "formats/tensorflow/spelling.h"
@@ -54,7 +54,8 @@ static void assert_nodes_as_read(const Tf__GraphDef *written, const Model *model
 TEST(an_unedited_model_is_written_as_it_was)
 {
     Model *model = read_ops();
-    const Tf__GraphDef *written = exported(model), *original = ((const GraphRecord *)model->main->record)->def;
+    const Tf__GraphDef *written = exported(model),
+                       *original = ((const GraphRecord *)model->main->record)->def;
     assert_nodes_as_read(written, model);
     assert_int_equal(written->library->n_function, original->library->n_function);
     for (size_t i = 0; i < original->library->n_function; i++)
@@ -122,4 +123,9 @@ TEST(an_op_lists_its_tensorflow_names)
     assert_null(tensorflow_op_name(OP_GEMM, 0));
 }
 
-RUN_TESTS(cmocka_unit_test(every_op_computes_what_tensorflow_does), cmocka_unit_test(an_unedited_model_is_written_as_it_was), cmocka_unit_test(spelling_a_node_from_the_ir_gives_tensorflows_attributes), cmocka_unit_test(nodes_and_bodies_without_records_keep_their_meaning), cmocka_unit_test(the_table_names_only_operands_and_attributes_that_exist), cmocka_unit_test(an_op_lists_its_tensorflow_names))
+RUN_TESTS(cmocka_unit_test(every_op_computes_what_tensorflow_does),
+          cmocka_unit_test(an_unedited_model_is_written_as_it_was),
+          cmocka_unit_test(spelling_a_node_from_the_ir_gives_tensorflows_attributes),
+          cmocka_unit_test(nodes_and_bodies_without_records_keep_their_meaning),
+          cmocka_unit_test(the_table_names_only_operands_and_attributes_that_exist),
+          cmocka_unit_test(an_op_lists_its_tensorflow_names))

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #define IMAGE FED("x", DIM(-1) DIM(6) DIM(6) DIM(2))
-#define POOL(rest) IMAGE NODE("y", "MaxPool", IN("x") INTS("ksize", "1,2,2,1") INTS("strides", "1,2,2,1") rest)
+#define POOL(rest)                                                                                           \
+    IMAGE NODE("y", "MaxPool", IN("x") INTS("ksize", "1,2,2,1") INTS("strides", "1,2,2,1") rest)
 #define VALID WORD("padding", "VALID")
 
 static Op op_of_y(const char *text)
@@ -18,7 +19,8 @@ static const char *type_of(const Model *model, const char *name)
 
 static void assert_constant(const char *text, const char *expected)
 {
-    assert_true(tensors_identical(model_find(graphdef_model(text), "c")->fact.constant, parse_tensor(expected)));
+    assert_true(
+        tensors_identical(model_find(graphdef_model(text), "c")->fact.constant, parse_tensor(expected)));
 }
 
 static void assert_invalid(const char *text, const char *part)
@@ -29,8 +31,9 @@ static void assert_invalid(const char *text, const char *part)
 
 TEST(operands_remember_their_place_in_the_file)
 {
-    Model *model = graphdef_model(NODE("y", "Split", IN("axis") IN("x:0") IN("^x") ATTR("num_split", "i: 2")) IMAGE
-                                  CONSTANT("axis", INT32, "int_val: 3") NODE("z", "Pack", IN("y:1") IN("y")));
+    Model *model =
+        graphdef_model(NODE("y", "Split", IN("axis") IN("x:0") IN("^x") ATTR("num_split", "i: 2"))
+                           IMAGE CONSTANT("axis", INT32, "int_val: 3") NODE("z", "Pack", IN("y:1") IN("y")));
     const Node *split = node_called(model->main, "y"), *pack = node_called(model->main, "z");
     assert_int_equal(split->operands.at[0]->file_slot, 1);
     assert_int_equal(split->operands.at[1]->file_slot, 0);
@@ -43,8 +46,10 @@ TEST(operands_remember_their_place_in_the_file)
 
 TEST(the_outputs_are_what_nothing_reads)
 {
-    const Graph *graph = graphdef_model(IMAGE NODE("y", "Unpack", IN("x") ATTR("num", "i: 2") ATTR("axis", "i: 3"))
-                                        NODE("done", "NoOp", IN("^x")))->main;
+    const Graph *graph =
+        graphdef_model(IMAGE NODE("y", "Unpack", IN("x") ATTR("num", "i: 2") ATTR("axis", "i: 3"))
+                           NODE("done", "NoOp", IN("^x")))
+            ->main;
     assert_int_equal(graph->output_names.count, 2);
     assert_string_equal(graph->output_names.at[1], "y:1");
     assert_string_equal(graph->sink->controls.at[0]->value->producer->name, "done");
@@ -57,17 +62,20 @@ TEST(what_is_not_understood_exactly_is_opaque)
     assert_int_equal(op_of_y(POOL(WORD("padding", "FULL"))), OP_OPAQUE);
     assert_int_equal(op_of_y(POOL(VALID WORD("data_format", "NCHW_VECT_C"))), OP_OPAQUE);
     assert_int_equal(op_of_y(POOL(VALID ATTR("novel", "i: 1"))), OP_OPAQUE);
-    assert_int_equal(op_of_y(POOL(WORD("padding", "EXPLICIT") INTS("explicit_paddings", "1,0,0,0,0,0,0,0"))), OP_OPAQUE);
-    assert_int_equal(op_of_y(IMAGE NODE("y", "Cast", IN("x") TYPE("DstT", HALF) ATTR("Truncate", "b: true"))), OP_OPAQUE);
+    assert_int_equal(op_of_y(POOL(WORD("padding", "EXPLICIT") INTS("explicit_paddings", "1,0,0,0,0,0,0,0"))),
+                     OP_OPAQUE);
+    assert_int_equal(op_of_y(IMAGE NODE("y", "Cast", IN("x") TYPE("DstT", HALF) ATTR("Truncate", "b: true"))),
+                     OP_OPAQUE);
     assert_int_equal(op_of_y(IMAGE NODE("y", "TruncateDiv", IN("x") IN("x") T_FLOAT)), OP_OPAQUE);
     assert_int_equal(op_of_y(CONSTANT("y", STRING, "string_val: 'a'")), OP_OPAQUE);
-    assert_int_equal(op_of_y(CONSTANT("s", STRING, "") NODE("y", "Add", IN("s") IN("s") TYPE("T", STRING))), OP_OPAQUE);
+    assert_int_equal(op_of_y(CONSTANT("s", STRING, "") NODE("y", "Add", IN("s") IN("s") TYPE("T", STRING))),
+                     OP_OPAQUE);
 }
 
 TEST(an_opaque_node_has_the_types_that_the_file_tells)
 {
-    Model *model = graphdef_model(NODE("a", "Mystery", "") NODE("y", "Neg", IN("a:2") TYPE("T", DOUBLE))
-                                  NODE("b", "Mystery", TYPE("dtype", INT64) ATTR("_output_shapes", "list { shape { " DIM(3) " } }")));
+    Model *model = graphdef_model(NODE("a", "Mystery", "") NODE("y", "Neg", IN("a:2") TYPE("T", DOUBLE)) NODE(
+        "b", "Mystery", TYPE("dtype", INT64) ATTR("_output_shapes", "list { shape { " DIM(3) " } }")));
     assert_int_equal(node_called(model->main, "a")->results.count, 3);
     assert_string_equal(node_kind(node_called(model->main, "a")), "Mystery");
     assert_string_equal(type_of(model, "a:2"), "f64[*]");
@@ -82,15 +90,19 @@ TEST(an_early_producer_wrote_an_unknown_shape_as_a_scalar)
 
 TEST(listed_elements_repeat_the_last)
 {
-    assert_constant(CONSTANT("c", INT8, "tensor_shape {" DIM(4) "} int_val: [1, -2]"), "i8[4]{1, -2, -2, -2}");
-    assert_constant(CONSTANT("c", HALF, "tensor_shape {" DIM(2) "} half_val: [15360, 49152]"), "f16[2]{1, -2}");
-    assert_constant(CONSTANT("c", BOOL, "tensor_shape {" DIM(3) "} bool_val: [false, true]"), "bool[3]{0, 1, 1}");
+    assert_constant(CONSTANT("c", INT8, "tensor_shape {" DIM(4) "} int_val: [1, -2]"),
+                    "i8[4]{1, -2, -2, -2}");
+    assert_constant(CONSTANT("c", HALF, "tensor_shape {" DIM(2) "} half_val: [15360, 49152]"),
+                    "f16[2]{1, -2}");
+    assert_constant(CONSTANT("c", BOOL, "tensor_shape {" DIM(3) "} bool_val: [false, true]"),
+                    "bool[3]{0, 1, 1}");
     assert_constant(CONSTANT("c", DOUBLE, "tensor_shape {" DIM(2) "}"), "f64[2]{0, 0}");
 }
 
 TEST(a_huge_filled_constant_is_not_expanded)
 {
-    Model *model = graphdef_model(CONSTANT("y", FLOAT, "tensor_shape {" DIM(1000000) DIM(1000000) "} float_val: 1"));
+    Model *model =
+        graphdef_model(CONSTANT("y", FLOAT, "tensor_shape {" DIM(1000000) DIM(1000000) "} float_val: 1"));
     assert_int_equal(node_called(model->main, "y")->op, OP_OPAQUE);
 }
 
@@ -109,4 +121,11 @@ TEST(a_broken_graph_names_its_fault)
     assert_invalid(NODE("a", "Mystery", "") NODE("y", "Neg", IN("a:99999999")), "results in all");
 }
 
-RUN_TESTS(cmocka_unit_test(operands_remember_their_place_in_the_file), cmocka_unit_test(the_outputs_are_what_nothing_reads), cmocka_unit_test(what_is_not_understood_exactly_is_opaque), cmocka_unit_test(an_opaque_node_has_the_types_that_the_file_tells), cmocka_unit_test(an_early_producer_wrote_an_unknown_shape_as_a_scalar), cmocka_unit_test(listed_elements_repeat_the_last), cmocka_unit_test(a_huge_filled_constant_is_not_expanded), cmocka_unit_test(a_broken_graph_names_its_fault))
+RUN_TESTS(cmocka_unit_test(operands_remember_their_place_in_the_file),
+          cmocka_unit_test(the_outputs_are_what_nothing_reads),
+          cmocka_unit_test(what_is_not_understood_exactly_is_opaque),
+          cmocka_unit_test(an_opaque_node_has_the_types_that_the_file_tells),
+          cmocka_unit_test(an_early_producer_wrote_an_unknown_shape_as_a_scalar),
+          cmocka_unit_test(listed_elements_repeat_the_last),
+          cmocka_unit_test(a_huge_filled_constant_is_not_expanded),
+          cmocka_unit_test(a_broken_graph_names_its_fault))

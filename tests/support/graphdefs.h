@@ -17,9 +17,11 @@
 #define DIM(size) "dim { size: " #size " } "
 #define T_FLOAT TYPE("T", FLOAT)
 #define FED(name, dims) NODE(name, "Placeholder", TYPE("dtype", FLOAT) ATTR("shape", "shape { " dims " }"))
-#define CONSTANT(name, type, rest) NODE(name, "Const", TYPE("dtype", type) ATTR("value", "tensor { dtype: DT_" #type " " rest " }"))
+#define CONSTANT(name, type, rest)                                                                           \
+    NODE(name, "Const", TYPE("dtype", type) ATTR("value", "tensor { dtype: DT_" #type " " rest " }"))
 
-Status import_graphdef(Model **out, const char *text, const ImportOptions *options, Error *err); /* and settles */
+Status import_graphdef(Model **out, const char *text, const ImportOptions *options,
+                       Error *err); /* and settles */
 Model *graphdef_model(const char *text);
 Node *node_called(const Graph *graph, const char *name);
 
