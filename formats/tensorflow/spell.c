@@ -149,14 +149,16 @@ static bool put_type(Attempt *a, const Place *place)
     return type != TF__DATA_TYPE__DT_INVALID;
 }
 
-static bool put_type_list(const Writing *w, const Arg *arg, const Place *places, int count)
+static bool put_type_list(const Attempt *a, const Arg *arg, int first, int count)
 {
+    const Writing *w = &a->writing;
     const Tf__ListValue *stated = tf_list(TF_ATTR(w->def, arg->type));
     Tf__AttrValue *value = tf_value_list(w->arena);
     value->list->type = NEW_ARRAY(w->arena, Tf__DataType, count);
     value->list->n_type = count;
     for (int i = 0; i < count; i++) {
-        Tf__DataType type = type_of_value(places[i].value);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each of the list's tensors has a place
+        Tf__DataType type = type_of_value(a->places.at[first + i].value);
         value->list->type[i] = !type && stated->n_type == (size_t)count ? stated->type[i] : type;
         if (!value->list->type[i])
             return false;
@@ -165,14 +167,15 @@ static bool put_type_list(const Writing *w, const Arg *arg, const Place *places,
     return true;
 }
 
-static bool put_repeats(const Writing *w, const Args *args, const Place *places, int total)
+static bool put_repeats(const Attempt *a, const Args *args, int first, int total)
 {
+    const Writing *w = &a->writing;
     if (args->repeated < 0)
         return true;
     const Arg *arg = &args->at[args->repeated];
     int count = tf_list_length(args, total);
     if (is_list(arg))
-        return put_type_list(w, arg, count ? places + args->repeated : NULL, count);
+        return put_type_list(a, arg, first + args->repeated, count);
     tf_set(ATTRS_OF(w->def), arg->count, tf_value_int(count, w->arena), w->arena);
     return true;
 }
@@ -184,9 +187,8 @@ static bool put_types(Attempt *a)
     EACH (place, a->places)
         if (*place->arg->type && !is_list(place->arg) && place->index == 0 && !put_type(a, place))
             return false;
-    int outputs = a->places.count - a->input_count;
-    return put_repeats(&a->writing, &a->inputs, a->places.at, a->input_count) &&
-           put_repeats(&a->writing, &a->outputs, outputs ? a->places.at + a->input_count : NULL, outputs);
+    return put_repeats(a, &a->inputs, 0, a->input_count) &&
+           put_repeats(a, &a->outputs, a->input_count, a->places.count - a->input_count);
 }
 
 /* The IR lets a lone number be a scalar or a vector, and pads be a vector or a matrix. TensorFlow does not.
