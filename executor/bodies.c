@@ -1,6 +1,9 @@
 /* The ops that run bodies. */
 #include "executor/task.h"
 
+#include "graph/shapes/scan.h"
+#include "graph/view.h"
+
 /* Bodies are scheduled when they are first reached. Settling has matched their inputs and outputs to the node. */
 static Status body_plan(Task *task, int index, Plan **out)
 {
@@ -114,6 +117,7 @@ typedef struct {
     Task *task;
     Plan *body;
     int states, columns;
+    int first_row; /* among the body's outputs */
     Rows *rows; /* for each stacked result */
     Arena *arena;
 } Loop;
@@ -129,6 +133,16 @@ static Status pass_control(Loop *loop, int index, DType dtype, int64_t value)
     return GOPT_OK;
 }
 
+static void keep_rows(Loop *loop)
+{
+    for (int column = 0; column < loop->columns; column++) {
+        Rows *rows = &loop->rows[column];
+        PUSH(loop->arena, *rows, (Held){0});
+        held_share(&rows->at[rows->count - 1], &loop->body->results[loop->first_row + column]);
+    }
+    release_results(loop->body);
+}
+
 static Status loop_turn(Loop *loop, int64_t turn, bool *goes_on)
 {
     Task *task = loop->task;
@@ -140,36 +154,51 @@ static Status loop_turn(Loop *loop, int64_t turn, bool *goes_on)
     TRY(held_truth(&body->results[0], false, goes_on, task->err));
     share_all(body->arguments + LOOP_CONTROLS, body->results + 1, loop->states);
     pass_operands(task, LOOP_CONTROLS + loop->states, body);
-    for (int column = 0; column < loop->columns; column++) {
-        Rows *rows = &loop->rows[column];
-        PUSH(loop->arena, *rows, (Held){0});
-        held_share(&rows->at[rows->count - 1], &body->results[1 + loop->states + column]);
-    }
-    release_results(body);
+    keep_rows(loop);
     return GOPT_OK;
 }
 
 /* After no turn at all, only inference knows what a row would have looked like. */
-static Type type_without_rows(const Loop *loop, int port)
+static Type type_without_rows(const Loop *loop, int column)
 {
-    const Type *row = &node_operand(loop->body->graph->sink, 1 + port)->fact.type;
-    Type type = TYPE_OF(row->dtype, 0);
-    for (int axis = 0; axis < row->rank && type.rank < MAX_RANK; axis++)
-        type.dims[type.rank++] = dim_is_number(row->dims[axis]) ? row->dims[axis] : 0;
-    return type;
+    Type row = node_operand(loop->body->graph->sink, loop->first_row + column)->fact.type;
+    row.rank = row.rank == RANK_UNKNOWN ? 0 : row.rank;
+    for (int axis = 0; axis < row.rank; axis++)
+        row.dims[axis] = dim_is_number(row.dims[axis]) ? row.dims[axis] : 0;
+    return row;
 }
 
 static Status stack_rows(Loop *loop, int column)
 {
     Task *task = loop->task;
     Rows *rows = &loop->rows[column];
-    int port = loop->states + column;
-    if (rows->count == 0) {
-        Type type = type_without_rows(loop, port);
-        return held_allocate(&task->out[port], task->session->pool, &type, task->err);
+    Held *out = &task->out[loop->states + column];
+    Type row = rows->count ? rows->at[0].tensor.type : type_without_rows(loop, column);
+    int axis = scan_axis(task->node, "output_axes", column, row.rank + 1);
+    Type stack = type_of_stack(&row, axis, rows->count);
+    if (stack.rank == RANK_UNKNOWN)
+        return FAIL(task->err, GOPT_INVALID, "cannot stack %s along that axis", type_text(&row).chars);
+    if (rows->count == 0)
+        return held_allocate(out, task->session->pool, &stack, task->err);
+
+    for (int i = 0; scan_entry(task->node, "output_reversed", column) && i < rows->count / 2; i++) {
+        Held early = rows->at[i];
+        rows->at[i] = rows->at[rows->count - 1 - i];
+        rows->at[rows->count - 1 - i] = early;
     }
-    TRY(held_join(&task->out[port], task->session->pool, rows->at, rows->count, 0, true, task->err));
+    TRY(held_join(out, task->session->pool, rows->at, rows->count, axis, true, task->err));
     release_all(rows->at, rows->count);
+    return GOPT_OK;
+}
+
+/* The final states wait as the body's arguments, from `first_state` on. */
+static Status give_results(Loop *loop, int first_state)
+{
+    Task *task = loop->task;
+    share_all(task->out, loop->body->arguments + first_state, task->node->results.count - loop->columns);
+    release_all(loop->body->arguments, task->node->operands.count);
+    for (int column = 0; column < loop->columns; column++)
+        TRY(stack_rows(loop, column));
     return GOPT_OK;
 }
 
@@ -185,22 +214,76 @@ static Status loop_to_the_end(Loop *loop)
     pass_operands(task, LOOP_CONTROLS, loop->body);
     for (int64_t turn = 0; turn < turns && goes_on; turn++)
         TRY(loop_turn(loop, turn, &goes_on));
-    share_all(task->out, loop->body->arguments + LOOP_CONTROLS, task->node->results.count - loop->columns);
-    release_all(loop->body->arguments, task->node->operands.count);
-    for (int column = 0; column < loop->columns; column++)
-        TRY(stack_rows(loop, column));
+    return give_results(loop, LOOP_CONTROLS);
+}
+
+static Status count_slices(const Loop *loop, int64_t *turns)
+{
+    const Task *task = loop->task;
+    for (int i = 0; i < attr_int(task->node, "scanned"); i++) {
+        const Type *type = &task->in[loop->states + i]->tensor.type;
+        int axis = scan_axis(task->node, "input_axes", i, type->rank);
+        if (dtype_size(type->dtype) == 0)
+            return FAIL(task->err, GOPT_UNSUPPORTED, "cannot slice %s", type_text(type).chars);
+        if (axis < 0 || (i > 0 && type->dims[axis] != *turns))
+            return FAIL(task->err, GOPT_INVALID, "%s does not have a slice for each turn", type_text(type).chars);
+        *turns = type->dims[axis];
+    }
     return GOPT_OK;
+}
+
+static Status pass_slice(Loop *loop, int index, int64_t turn)
+{
+    Task *task = loop->task;
+    const Tensor *whole = &task->in[loop->states + index]->tensor;
+    Held *argument = &loop->body->arguments[loop->states + index];
+    int axis = scan_axis(task->node, "input_axes", index, whole->type.rank);
+    bool reversed = scan_entry(task->node, "input_reversed", index);
+    Type type = type_of_slice(&whole->type, axis);
+    View slice = view_part(&whole->type, axis, reversed ? whole->type.dims[axis] - 1 - turn : turn, 1);
+    TRY(held_allocate(argument, task->session->pool, &type, task->err));
+    view_read(&slice, whole, &argument->tensor);
+    return GOPT_OK;
+}
+
+static Status scan_to_the_end(Loop *loop)
+{
+    Task *task = loop->task;
+    int scanned = (int)attr_int(task->node, "scanned");
+    int64_t turns = 0;
+    TRY(count_slices(loop, &turns));
+    pass_operands(task, 0, loop->body);
+    for (int64_t turn = 0; turn < turns; turn++) {
+        TRY(session_count_turn(task->session, task->err));
+        for (int i = 0; i < scanned; i++)
+            TRY(pass_slice(loop, i, turn));
+        TRY(plan_run(task->session, loop->body, task->err));
+        share_all(loop->body->arguments, loop->body->results, loop->states);
+        pass_operands(task, loop->states + scanned, loop->body);
+        keep_rows(loop);
+    }
+    return give_results(loop, 0);
+}
+
+static Status run_turns(Task *task, int states, int first_row, Status (*to_the_end)(Loop *loop))
+{
+    int results = task->node->results.count;
+    Loop loop = {task, NULL, states, results > states ? results - states : 0, first_row};
+    TRY(body_plan(task, 0, &loop.body));
+    loop.arena = arena_child(task->session->arena);
+    loop.rows = NEW_ARRAY(loop.arena, Rows, loop.columns);
+    Status status = to_the_end(&loop);
+    arena_free(loop.arena);
+    return status;
 }
 
 Status run_loop(Task *task)
 {
-    const Node *node = task->node;
-    Loop loop = {.task = task, .states = node->operands.count - node->captures - LOOP_CONTROLS};
-    loop.columns = node->results.count > loop.states ? node->results.count - loop.states : 0;
-    TRY(body_plan(task, 0, &loop.body));
-    loop.arena = arena_child(task->session->arena);
-    loop.rows = NEW_ARRAY(loop.arena, Rows, loop.columns);
-    Status status = loop_to_the_end(&loop);
-    arena_free(loop.arena);
-    return status;
+    int states = task->node->operands.count - task->node->captures - LOOP_CONTROLS;
+    return run_turns(task, states, 1 + states, loop_to_the_end);
+}
+
+Status run_scan(Task *task)
+{
+    return run_turns(task, scan_states(task->node), scan_states(task->node), scan_to_the_end);
 }

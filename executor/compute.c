@@ -217,6 +217,7 @@ static Action *const actions[OP_COUNT] = {
     [OP_CASE] = run_case,
     [OP_WHILE] = run_while,
     [OP_LOOP] = run_loop,
+    [OP_SCAN] = run_scan,
     [OP_SWITCH] = run_switch,
     [OP_MERGE] = run_merge,
     [OP_ENTER] = run_identity,

@@ -78,7 +78,7 @@ Status held_truth(const Held *held, bool by_size, bool *truth, Error *err);
 /* An action does an op's work on held tensors. The table in compute.c says which op has which. */
 typedef Status Action(Task *task);
 
-Action run_call, run_if, run_case, run_while, run_loop;             /* bodies.c */
+Action run_call, run_if, run_case, run_while, run_loop, run_scan;   /* bodies.c */
 Action run_variable, run_var_handle, run_read_variable, run_assign; /* variables.c */
 Action run_sequence_of, run_sequence_insert, run_sequence_erase, run_sequence_at, run_sequence_length,
     run_split_to_sequence, run_concat_sequence, run_list_reserve, run_list_of_rows, run_list_set, run_list_get, run_list_stack; /* sequences.c */

@@ -51,6 +51,10 @@ static bool body_fits(const Node *node, int index)
     case OP_IF: return bodies == 2 && in == operands - 1 && out >= results;
     case OP_CASE: return in == operands - 1 && out >= results;
     case OP_WHILE: return bodies == 2 && in == operands && results <= operands && out == (index ? operands : 1);
+    case OP_SCAN: {
+        int64_t scanned = attr_int(node, "scanned"), own = in - node->captures;
+        return bodies == 1 && in == operands && scanned >= 1 && scanned <= own && out >= own - scanned && out >= results;
+    }
     case OP_LOOP:
         return bodies == 1 && in == operands && in >= 2 + node->captures && out >= in - 1 - node->captures && out > results;
     default: return node->op == OP_OPAQUE && in >= node->captures;

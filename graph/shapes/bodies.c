@@ -1,5 +1,6 @@
 /* Shape rules for the nodes that have bodies. They serve before a run only. */
 #include "graph/infer.h"
+#include "graph/shapes/scan.h"
 
 /* Each level of loops multiplies the rounds, so the deep ones start by assuming nothing. */
 enum { HOPEFUL_NESTING = 3 };
@@ -62,7 +63,7 @@ static bool is_deep(const Graph *body)
 {
     int loops = 0;
     for (; body->owner; body = body->owner->graph)
-        loops += body->owner->op == OP_WHILE || body->owner->op == OP_LOOP;
+        loops += body->owner->op == OP_WHILE || body->owner->op == OP_LOOP || body->owner->op == OP_SCAN;
     return loops > HOPEFUL_NESTING;
 }
 
@@ -113,12 +114,34 @@ Status shape_loop(Inference *inference)
     infer_states(body, facts, 1, 0, 1 + states);
 
     for (int port = 0; port < node->results.count; port++) {
-        const Type *row = &output_fact(body, 1 + port)->type;
-        bool ranked = row->rank != RANK_UNKNOWN && row->rank < MAX_RANK;
-        Type rows = type_ranked(row->dtype, ranked ? row->rank + 1 : RANK_UNKNOWN);
-        for (int axis = 1; axis < rows.rank; axis++)
-            rows.dims[axis] = row->dims[axis - 1];
+        Type rows = type_of_stack(&output_fact(body, 1 + port)->type, 0, DIM_UNKNOWN);
         set_result(inference, port, port < states ? facts[2 + port].type : rows);
+    }
+    return GOPT_OK;
+}
+
+Status shape_scan(Inference *inference)
+{
+    const Node *node = inference->node;
+    if (!inference->symbols)
+        return GOPT_OK;
+    Graph *body = node->bodies.at[0];
+    int states = scan_states(node);
+    Fact *facts = facts_for(inference, body, body->inputs.count);
+    Dim turns = DIM_UNKNOWN;
+    for (int i = 0; i < attr_int(node, "scanned"); i++) {
+        Type *type = &facts[states + i].type;
+        int axis = scan_axis(node, "input_axes", i, type->rank);
+        turns = axis < 0 ? turns : dim_best(turns, type->dims[axis]);
+        facts[states + i] = (Fact){type_of_slice(type, axis)};
+    }
+    infer_states(body, facts, 0, 0, states);
+
+    for (int port = 0; port < states; port++)
+        set_result(inference, port, facts[port].type);
+    for (int port = states; port < node->results.count; port++) {
+        const Type *row = &output_fact(body, port)->type;
+        set_result(inference, port, type_of_stack(row, scan_axis(node, "output_axes", port - states, row->rank + 1), turns));
     }
     return GOPT_OK;
 }

@@ -48,6 +48,20 @@ TEST(loop_stacks_its_rows)
                      "", GOPT_INVALID, "cannot join i64[1] and i64[2]");
 }
 
+TEST(a_scan_slices_and_stacks_along_any_axis_in_either_direction)
+{
+    const char *sums = "x = Input : i64[2,?]; s, rows = Scan([0,10], x) scanned=1 input_axes=[-1] %s {\n"
+                       "    s = Input; slice = Input; t = Add(s, slice); return t, t }";
+    const char *forward = arena_printf(test_arena(), sums, "output_axes=[1]");
+    const char *backward = arena_printf(test_arena(), sums, "input_reversed=[1] output_reversed=[1]");
+    assert_infers(backward, "i64[2], i64[?,2]");
+    assert_runs(forward, "i64[2,3]{1,2,3, 4,5,6}", "i64[2]{6, 25}; i64[2,3]{1,3,6, 14,19,25}");
+    assert_runs(backward, "i64[2,3]{1,2,3, 4,5,6}", "i64[2]{6, 25}; i64[3,2]{6,25, 5,21, 3,16}");
+    assert_runs(forward, "i64[2,0]{}", "i64[2]{0, 10}; i64[2,0]{}");
+    assert_run_fails("y = Scan([1,2], [3]) scanned=2 { a = Input; b = Input; return a }", "", GOPT_INVALID,
+                     "i64[1] does not have a slice for each turn");
+}
+
 TEST(a_switch_leaves_one_branch_dead)
 {
     const char *text = "c = Input : bool[]; f, t = Switch(3.0, c); pivot = Identity(f)\n"
@@ -121,4 +135,5 @@ TEST(malformed_frames_are_refused)
                      "from outside its loop");
 }
 
-RUN_TESTS(cmocka_unit_test(if_and_case_run_one_body),cmocka_unit_test(while_carries_its_states),cmocka_unit_test(loop_stacks_its_rows),cmocka_unit_test(a_switch_leaves_one_branch_dead),cmocka_unit_test(a_dead_output_is_an_error_unless_allowed),cmocka_unit_test(a_frame_turns_until_its_condition_fails),cmocka_unit_test(frames_nest_and_may_be_dead),cmocka_unit_test(malformed_frames_are_refused))
+RUN_TESTS(cmocka_unit_test(if_and_case_run_one_body),cmocka_unit_test(while_carries_its_states),cmocka_unit_test(loop_stacks_its_rows),cmocka_unit_test(a_scan_slices_and_stacks_along_any_axis_in_either_direction),
+          cmocka_unit_test(a_switch_leaves_one_branch_dead),cmocka_unit_test(a_dead_output_is_an_error_unless_allowed),cmocka_unit_test(a_frame_turns_until_its_condition_fails),cmocka_unit_test(frames_nest_and_may_be_dead),cmocka_unit_test(malformed_frames_are_refused))
