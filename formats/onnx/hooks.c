@@ -205,6 +205,13 @@ bool read_range(Draft *draft)
     return true;
 }
 
+bool read_dft(Draft *draft)
+{
+    if (!*draft_operand(draft, "axis"))
+        *draft_operand(draft, "axis") = draft_literal(draft, tensor_int_scalar(draft->arena, DT_I64, -2));
+    return true;
+}
+
 bool read_mean_variance_norm(Draft *draft)
 {
     if (!*draft_operand(draft, "axes"))

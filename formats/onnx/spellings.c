@@ -65,6 +65,9 @@
 #define RUNNING INT("exclusive", "exclusive", 0), INT("reverse", "reverse", 0)
 #define EXTREME AXIS(0), KEEP_DIMS, INT("select_last_index", "last", 0, .since = 12)
 #define STATISTICS FREE("spatial"), EPSILON, FLOAT("momentum", "momentum", 0.9F)
+#define REQUANTIZED "x x_scale x_zero w w_scale w_zero y_scale y_zero"
+#define TAPER INT("periodic", "periodic", 1), {LINK_DTYPE, DEFAULTED, "output_datatype", "to", 1}
+#define FOURIER INT("inverse", "inverse", 0), INT("onesided", "one_sided", 0)
 #define UNIFORM SEEDED, FLOAT("low", "low", 0), FLOAT("high", "high", 1)
 #define NORMAL SEEDED, FLOAT("mean", "mean", 0), FLOAT("scale", "scale", 1)
 #define DRAWN MUST(INTS, "shape", "shape"), {LINK_DTYPE, DEFAULTED, "dtype", "to", 1}
@@ -265,6 +268,22 @@ static const Spelling spellings[] = {
      LINKS(QUANTIZATION, {LINK_DTYPE, DEFAULTED, "output_dtype", "to", .since = 23})},
     {"DynamicQuantizeLinear", OP_DYNAMIC_QUANTIZE, 11},
 
+    /* Quantized products */
+    {"ConvInteger", OP_QUANTIZED_CONV, 10, LINKS(FILTER), "x w x_zero w_zero",
+     .hooks = {read_convolution, write_convolution}},
+    {"QLinearConv", OP_QUANTIZED_CONV, 10, LINKS(FILTER), REQUANTIZED " bias",
+     .hooks = {read_convolution, write_convolution}},
+    {"MatMulInteger", OP_QUANTIZED_MAT_MUL, 10, NULL, "x w x_zero w_zero"},
+    {"QLinearMatMul", OP_QUANTIZED_MAT_MUL, 10, NULL, REQUANTIZED},
+
+    /* Spectra */
+    {"HannWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER), "size:index"},
+    {"HammingWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER, ALWAYS_WORD("kind", "hamming")), "size:index", .last = 28},
+    {"BlackmanWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER, ALWAYS_WORD("kind", "blackman")), "size:index"},
+    {"DFT", OP_DFT, 17, LINKS(AXIS(1), FOURIER), "x length:index", .last = 19},
+    {"DFT", OP_DFT, 20, LINKS(FOURIER), "x length:index axis:i64", .hooks = {read_dft}},
+    {"STFT", OP_STFT, 17, LINKS(INT("onesided", "one_sided", 1)), "x step:i64 window length:i64"},
+
     /* Random numbers */
     {"RandomUniform", OP_RANDOM_UNIFORM, 1, LINKS(UNIFORM, DRAWN), ""},
     {"RandomUniformLike", OP_RANDOM_UNIFORM, 1, LINKS(UNIFORM, DRAWN_LIKE), "shape"},
@@ -279,6 +298,10 @@ static const Spelling spellings[] = {
     /* Control flow and sequences */
     {"If", OP_IF, 1, LINKS(MUST(BODY, "then_branch", NULL, 0), MUST(BODY, "else_branch", NULL, 1)), "condition"},
     {"Loop", OP_LOOP, 1, LINKS(MUST(BODY, "body", NULL, 0)), "turns:i64 condition x"},
+    {"Scan", OP_SCAN, 9,
+     LINKS(MUST(BODY, "body", NULL, 0), MUST(INT, "num_scan_inputs", "scanned"),
+           MAYBE(INTS, "scan_input_axes", "input_axes"), MAYBE(INTS, "scan_input_directions", "input_reversed"),
+           MAYBE(INTS, "scan_output_axes", "output_axes"), MAYBE(INTS, "scan_output_directions", "output_reversed"))},
     {"SequenceEmpty", OP_SEQUENCE_OF, 11, LINKS(KEPT(INT, "dtype")), ""},
     {"SequenceConstruct", OP_SEQUENCE_OF, 11},
     {"SequenceInsert", OP_SEQUENCE_INSERT, 11, NULL, "sequence x position:index"},
