@@ -25,7 +25,7 @@ static const Tensor *less_zero_point(Call *call, int slot, int zero_slot)
 }
 
 /* In f32, as runtimes do it, since that decides the ties. */
-static void requantize(Call *call, const int32_t *sums)
+static Status requantize(Call *call, const int32_t *sums)
 {
     Tensor *y = call->out[0];
     const double *x_scale = spread(call, QUANTIZED_X_SCALE, &y->type);
@@ -34,8 +34,13 @@ static void requantize(Call *call, const int32_t *sums)
     double zero = tensor_float(call->in[QUANTIZED_Y_ZERO], 0), low = y->type.dtype == DT_I8 ? INT8_MIN : 0;
     for (int64_t i = 0, count = tensor_count(y); i < count; i++) {
         float steps = nearbyintf((float)sums[i] * ((float)x_scale[i] * (float)w_scale[i] / y_scale));
-        tensor_set_int(y, i, (int64_t)fmin(fmax(steps + zero, low), low + UINT8_MAX));
+        double saturated = fmin(fmax(steps + zero, low), low + UINT8_MAX);
+        if (saturated != steps + zero && call->node->op == OP_QUANTIZED_MAT_MUL && y->type.dtype == DT_I8)
+            return FAIL(call->err, GOPT_UNSUPPORTED,
+                        "a result is beyond i8, where ONNX 1.20's tests wrap around and runtimes saturate");
+        tensor_set_int(y, i, (int64_t)saturated);
     }
+    return GOPT_OK;
 }
 
 Status ref_quantized_product(Call *call)
@@ -51,7 +56,5 @@ Status ref_quantized_product(Call *call)
     const double *bias = spread(call, QUANTIZED_BIAS, &y->type);
     for (int64_t i = 0, count = tensor_count(y); i < count; i++)
         tensor_set_int(sums, i, (int64_t)(tensor_float(exact, i) + bias[i]));
-    if (scaled)
-        requantize(call, sums->data);
-    return GOPT_OK;
+    return scaled ? requantize(call, sums->data) : GOPT_OK;
 }

@@ -19,6 +19,8 @@ TEST(a_matrix_product_takes_parameters_by_row_and_by_column)
                     "i32[2,2]{4, 10, 4, 8}");
     assert_computes("y = QuantizedMatMul(u8[2,1]{2, 2}, u8[1,2]{10, 10}, _, _, f32[2]{1, 2}, f32[2]{1, 10}, 1.0, u8[]{5})",
                     "u8[2,2]{25, 205, 45, 255}");
+    assert_refuses("y = QuantizedMatMul(i8[1,1]{20}, i8[1,1]{20}, _, _, 1.0, 1.0, 1.0, i8[]{0})", GOPT_UNSUPPORTED,
+                   "beyond i8");
 }
 
 TEST(parameters_must_fit)
