@@ -135,6 +135,12 @@ static void declare(Value *value, Type type)
     value->declared = arena_copy(node_arena(value->producer), &type, sizeof type);
 }
 
+/* In a body a symbol may stand for another size on each turn or call. */
+static Type type_in(const Scope *scope, const Onnx__Type *record)
+{
+    return type_of_record(record, scope->graph->owner ? NULL : &scope->reader->model->symbols);
+}
+
 static void note_types(Scope *scope, Onnx__Value *const *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -153,7 +159,7 @@ static void make_opaque(Scope *scope, Node *node)
     EACH (result, node->results) {
         const Onnx__Type *type = (*result)->name ? table_get(&scope->types, (*result)->name) : NULL;
         if (type)
-            declare(*result, type_of_record(type, &scope->reader->model->symbols));
+            declare(*result, type_in(scope, type));
     }
 }
 
@@ -376,7 +382,7 @@ static Status read_inputs(Scope *scope, const Onnx__Graph *record)
             return FAIL(reader->err, GOPT_INVALID, "an input has no name");
         if (table_get(&constants, input->name))
             continue;
-        Type type = type_of_record(input->type, &reader->model->symbols);
+        Type type = type_in(scope, input->type);
         if (in_loop && i >= LOOP_CONTROLS)
             type = type_unranked(type.dtype);
         Value *value = graph_add_input(scope->graph, input->name, type);

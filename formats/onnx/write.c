@@ -90,7 +90,8 @@ static void list_initializers(Sheet *sheet, const Onnx__Graph *old, Descriptions
     }
 }
 
-/* The main graph's outputs are known by name, a body's by position. */
+/* The main graph's outputs are known by name, a body's by position. The former must have a shape, and no pass
+ * permutes a tensor of unknown rank. */
 static Descriptions write_outputs(Sheet *sheet, const Onnx__Graph *old)
 {
     const Graph *graph = sheet->graph;
@@ -102,8 +103,8 @@ static Descriptions write_outputs(Sheet *sheet, const Onnx__Graph *old)
         bool in_place = graph->owner && old->n_outputs == (size_t)names.count;
         const Onnx__Value *was = in_place ? old->outputs[i] : table_get(&by_name, names.at[i]);
         const Type *type = &node_operand(graph->sink, i)->fact.type;
-        PUSH(arena, outputs,
-             describe_value(sheet->writer, names.at[i], type, was, interface_may_be_stale(graph, graph->sink, i)));
+        bool may_be_stale = interface_may_be_stale(graph, graph->sink, i) && (graph->owner || type->rank != RANK_UNKNOWN);
+        PUSH(arena, outputs, describe_value(sheet->writer, names.at[i], type, was, may_be_stale));
     }
     return outputs;
 }

@@ -124,10 +124,11 @@ TEST(a_shape_that_cannot_be_confirmed_is_dropped)
 {
     Model *model = onnx_model(MODEL(8, 13,
                                     NODE("'t'", "Odd", "", "") NODE("'u'", "Neg", "'t'", "") NODE("'y'", "Abs", "'u'", "")
-                                    "outputs { name: 'y' } values" F32("u", SIZE(2) SIZE(3))));
+                                    "outputs" F32("y", SIZE(2) SIZE(3)) "values" F32("u", SIZE(2) SIZE(3))));
     assert_contains(onnx_outline(model), "with u:1[2,3]");
     node_mark_edited(producer_of(model, "u"));
-    assert_string_equal(strstr(onnx_outline(model), "with"), "with u:1");
+    node_mark_edited(model->main->sink);
+    assert_string_equal(strstr(onnx_outline(model), "->"), "-> y:1[2,3] with u:1");
 }
 
 #define WEIGHTED                                                                                             \
