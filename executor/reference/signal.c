@@ -57,7 +57,8 @@ Status ref_dft(Call *call)
     int axis = call_axis(call, 2, type->rank);
     Fold fold = fold_axes(type, axis, axis + 1);
     int64_t length = call->in[1] ? tensor_int(call->in[1], 0) : fold.size, parts = type->dims[type->rank - 1];
-    Transform transform = {length, call->out[0]->type.dims[axis], fold.size < length ? fold.size : length, parts};
+    Transform transform = {length, call->out[0]->type.dims[axis], fold.size < length ? fold.size : length,
+                           parts};
     find_roots(call, &transform);
 
     const double *x = load_floats(call, call->in[0]);

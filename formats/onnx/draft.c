@@ -41,9 +41,9 @@ static Demand demand_named(const char *word, size_t length)
 
 bool draft_links_port(const Draft *draft, int port)
 {
-    EACH_LINK (link, draft->spelling)
-        if (link->target && port_is(&draft->ports.at[port], link->target))
-            return true;
+    EACH_LINK(link, draft->spelling)
+    if (link->target && port_is(&draft->ports.at[port], link->target))
+        return true;
     return false;
 }
 

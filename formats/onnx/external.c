@@ -108,7 +108,8 @@ static Status map_location(Loader *loader, const char *location, const Bytes **o
     if (!leaves && (!realpath(path, real) || stat(real, &info) != 0))
         return FAIL_SYSTEM(loader->err, path, "read the external data", errno);
     if (leaves || !(lies_under(real, folder, loader->arena) || lies_beside_real_model(loader, real)))
-        return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is outside the model's folder", location);
+        return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is outside the model's folder",
+                    location);
     if (!S_ISREG(info.st_mode))
         return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is not a plain file", location);
 
@@ -151,8 +152,8 @@ static Status find_data(Loader *loader, const Onnx__Tensor *tensor, ProtobufCBin
     Type type = type_of_dims(dtype_of_element(tensor->element), tensor->dims, tensor->n_dims);
     uint64_t offset = 0;
     TRY(external_number(tensor, "offset", &offset, loader->err));
-    uint64_t length = type_bytes(&type) >= 0 && dtype_size(type.dtype) ? (uint64_t)type_bytes(&type)
-                                                                      : file->size - offset;
+    uint64_t length =
+        type_bytes(&type) >= 0 && dtype_size(type.dtype) ? (uint64_t)type_bytes(&type) : file->size - offset;
     TRY(external_number(tensor, "length", &length, loader->err));
     if (offset > file->size || length > file->size - offset)
         return FAIL(loader->err, GOPT_INVALID, "the external data runs past the end of '%s' (%zu bytes)",

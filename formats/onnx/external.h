@@ -12,7 +12,8 @@ typedef struct {
     Paths data_files;
 } OnnxFile;
 
-/* Maps the data files into `arena`, and points the tensors of `model`, which was read from `path`, at them. */
+/* Maps the data files into `arena`, and points the tensors of `model`, which was read from `path`, at them.
+ */
 Status external_load(OnnxFile *out, const Onnx__Model *model, const char *path, Arena *arena, Error *err);
 
 /* Writes `model`, with one data file if it is too large without or if `source` had any. */

@@ -97,7 +97,8 @@ bool read_lrn(Draft *draft)
 {
     int64_t size = attr_int(&draft->node, "size");
     if (size > 0)
-        draft_set(draft, (Attr){"alpha", ATTR_FLOAT, .real = attr_float(&draft->node, "alpha") / (double)size});
+        draft_set(draft,
+                  (Attr){"alpha", ATTR_FLOAT, .real = attr_float(&draft->node, "alpha") / (double)size});
     return size > 0;
 }
 

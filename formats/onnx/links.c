@@ -63,27 +63,22 @@ static bool unpack_scalar(const Onnx__Tensor *record, Attr *value, Arena *arena)
 static bool unpack(const Onnx__Attribute *attribute, Attr *value, Arena *arena)
 {
     switch (attribute->kind) {
-    case HOLDS_INT:
-        *value = (Attr){.kind = ATTR_INT, .integer = attribute->integer};
-        return true;
-    case HOLDS_FLOAT:
-        *value = (Attr){.kind = ATTR_FLOAT, .real = attribute->real};
-        return true;
+    case HOLDS_INT: *value = (Attr){.kind = ATTR_INT, .integer = attribute->integer}; return true;
+    case HOLDS_FLOAT: *value = (Attr){.kind = ATTR_FLOAT, .real = attribute->real}; return true;
     case HOLDS_STRING:
         *value = (Attr){.kind = ATTR_STRING, .string = joined(&attribute->string, 1, arena)};
         return true;
     case HOLDS_STRINGS:
-        *value = (Attr){.kind = ATTR_STRING, .string = joined(attribute->strings, attribute->n_strings, arena)};
+        *value =
+            (Attr){.kind = ATTR_STRING, .string = joined(attribute->strings, attribute->n_strings, arena)};
         return true;
     case HOLDS_INTS:
         *value = (Attr){.kind = ATTR_INTS, .ints = {attribute->integers, (int)attribute->n_integers}};
         return true;
     case HOLDS_FLOATS:
-        *value = (Attr){.kind = ATTR_TENSOR,
-                        .tensor = attribute_floats(attribute, arena)};
+        *value = (Attr){.kind = ATTR_TENSOR, .tensor = attribute_floats(attribute, arena)};
         return true;
-    default:
-        return unpack_scalar(attribute->tensor, value, arena);
+    default: return unpack_scalar(attribute->tensor, value, arena);
     }
 }
 
@@ -275,16 +270,12 @@ static Onnx__Attribute *pack(const Link *link, const Attr *value, Arena *arena)
         attribute->has_string = true;
         attribute->string = (ProtobufCBinaryData){strlen(value->string), (uint8_t *)value->string};
         break;
-    case HOLDS_STRINGS:
-        pack_words(attribute, value->string, arena);
-        break;
+    case HOLDS_STRINGS: pack_words(attribute, value->string, arena); break;
     case HOLDS_INTS:
         attribute->n_integers = value->ints.count;
         attribute->integers = (int64_t *)value->ints.at;
         break;
-    case HOLDS_FLOATS:
-        pack_floats(attribute, value->tensor, arena);
-        break;
+    case HOLDS_FLOATS: pack_floats(attribute, value->tensor, arena); break;
     default:
         attribute->tensor = record_of_tensor(
             tensor_view(arena, TYPE_OF(value->tensor->type.dtype, 1), value->tensor->data), NULL, arena);
@@ -319,8 +310,9 @@ bool link_write(const Link *link, Draft *draft, Onnx__Attribute **out)
             return link->presence != REQUIRED;
         if (!operand_value(link, operand, &value, draft->arena))
             return false;
-    } else if (link->presence == OPTIONAL && (!attr_find(&draft->node, link->target) ||
-                                              (link->kind == LINK_INTS && !attr_ints(&draft->node, link->target).count))) {
+    } else if (link->presence == OPTIONAL &&
+               (!attr_find(&draft->node, link->target) ||
+                (link->kind == LINK_INTS && !attr_ints(&draft->node, link->target).count))) {
         return true;
     } else if (!attribute_value(link, &draft->node, &value)) {
         return false;

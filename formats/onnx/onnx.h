@@ -5,7 +5,8 @@
 #include "formats/file.h"
 #include "graph/ir.h"
 
-/* Fills an empty model whose `path` is set, and which the caller then settles. `file` must outlive the model. */
+/* Fills an empty model whose `path` is set, and which the caller then settles. `file` must outlive the model.
+ */
 Status onnx_read(Model *model, Bytes file, Error *err);
 
 /* External data goes to one file beside `path`. */

@@ -254,7 +254,8 @@ static const Onnx__Function *find_callee(Reader *reader, const Onnx__Node *recor
         return NULL;
     const Onnx__Function *function = table_get(
         &reader->functions, function_key(reader->scratch, record->domain, record->type, record->overload));
-    bool fits = function && record->n_inputs <= function->n_inputs && record->n_outputs <= function->n_outputs;
+    bool fits =
+        function && record->n_inputs <= function->n_inputs && record->n_outputs <= function->n_outputs;
     for (size_t i = 0; fits && i < function->n_defaults; i++)
         fits = attribute_graph_count(function->defaults[i]) == 0;
     return fits ? function : NULL;
@@ -329,7 +330,8 @@ static Status read_function(Scope *scope, Node *call, const Onnx__Function *func
 }
 
 /* `type` is that of `tensor`, or all that is known if the IR cannot hold it. */
-static Status add_initializer(Scope *scope, const char *name, const void *record, const Tensor *tensor, Type type)
+static Status add_initializer(Scope *scope, const char *name, const void *record, const Tensor *tensor,
+                              Type type)
 {
     if (same_text(name, ""))
         return FAIL(scope->reader->err, GOPT_INVALID, "an initializer has no name");
@@ -339,7 +341,8 @@ static Status add_initializer(Scope *scope, const char *name, const void *record
             node_add_operand(input->producer, literal_new(scope->graph, tensor));
         return GOPT_OK;
     }
-    Node *node = tensor ? node_new_const(scope->graph, name, tensor) : node_new(scope->graph, OP_OPAQUE, name, 1);
+    Node *node =
+        tensor ? node_new_const(scope->graph, name, tensor) : node_new(scope->graph, OP_OPAQUE, name, 1);
     node->record = record;
     if (!tensor) {
         attr_set_string(node, "kind", "Constant");
@@ -434,7 +437,8 @@ static Status read_model(Reader *reader)
     for (size_t i = 0; i < file->n_functions; i++) {
         Onnx__Function *function = file->functions[i];
         table_put(&reader->functions,
-                  function_key(reader->scratch, function->domain, function->name, function->overload), function);
+                  function_key(reader->scratch, function->domain, function->name, function->overload),
+                  function);
         if (!model->opset)
             model->opset = imported_opset(function->imports, function->n_imports);
     }

@@ -5,14 +5,15 @@
 /* A later opset may change any op. Those are trusted that have no attributes or never needed a second row. */
 static bool is_trusted(const Spelling *spelling, int opset)
 {
-    return spelling_holds(spelling, opset) && (opset <= NEWEST_OPSET || !spelling->links || spelling->first == 1);
+    return spelling_holds(spelling, opset) &&
+           (opset <= NEWEST_OPSET || !spelling->links || spelling->first == 1);
 }
 
 static bool attributes_are_known(const Spelling *spelling, const Onnx__Node *record)
 {
     size_t known = 0;
-    EACH_LINK (link, spelling)
-        known += link->name && record_attribute(record, link->name);
+    EACH_LINK(link, spelling)
+    known += link->name && record_attribute(record, link->name);
     return known == record->n_attributes;
 }
 
@@ -65,10 +66,11 @@ static bool fill_draft(Draft *draft, const Node *node, Value *const *inputs, int
     const Spelling *spelling = draft->spelling;
     if (!place_inputs(draft, inputs, count, places) || !count_results(draft, node))
         return false;
-    EACH_LINK (link, spelling)
-        if (!link_read(link, draft))
-            return false;
-    return (!spelling->hooks.after_reading || spelling->hooks.after_reading(draft)) && operands_are_there(draft);
+    EACH_LINK(link, spelling)
+    if (!link_read(link, draft))
+        return false;
+    return (!spelling->hooks.after_reading || spelling->hooks.after_reading(draft)) &&
+           operands_are_there(draft);
 }
 
 static void add_operands(Node *node, const Draft *draft, Value *const *inputs, int count, const int *places)

@@ -21,8 +21,9 @@ enum {
 };
 
 enum {
-    OVERRIDABLE_IR_VERSION = 4, /* before it, every initializer is listed as an input and is still a constant */
-    LOOP_CONTROLS = 2           /* the turn and the condition, which come before the states */
+    OVERRIDABLE_IR_VERSION =
+        4,            /* before it, every initializer is listed as an input and is still a constant */
+    LOOP_CONTROLS = 2 /* the turn and the condition, which come before the states */
 };
 
 #define NEW_RECORD(arena, name) message_new(&onnx__##name##__descriptor, arena)

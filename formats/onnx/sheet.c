@@ -10,15 +10,15 @@ void sheet_start(Sheet *sheet, Writer *writer, const Graph *graph, Sheet *outer)
 {
     Arena *arena = writer->arena;
     Table empty = {.arena = arena};
-    *sheet = (Sheet){.writer = writer,
-                     .graph = graph,
-                     .outer = outer,
-                     .taken = outer ? outer->taken : arena_copy(arena, &empty, sizeof empty),
-                     .values = empty,
-                     .node_names = empty,
-                     .names = NEW_ARRAY(arena, const char *, graph->value_limit),
-                     .has_initializers =
-                         !graph->owner || (outer && writer->ir_version >= OVERRIDABLE_IR_VERSION)};
+    *sheet =
+        (Sheet){.writer = writer,
+                .graph = graph,
+                .outer = outer,
+                .taken = outer ? outer->taken : arena_copy(arena, &empty, sizeof empty),
+                .values = empty,
+                .node_names = empty,
+                .names = NEW_ARRAY(arena, const char *, graph->value_limit),
+                .has_initializers = !graph->owner || (outer && writer->ir_version >= OVERRIDABLE_IR_VERSION)};
 }
 
 static bool is_visible(const Sheet *sheet, const char *name)
@@ -59,7 +59,8 @@ static void name_captures(Sheet *sheet)
     const Graph *graph = sheet->graph;
     for (int i = sheet_own_inputs(sheet); i < graph->inputs.count; i++) {
         const Value *input = node_result(graph->inputs.at[i], 0);
-        const Value *outer = node_operand(graph->owner, graph->owner->operands.count - graph->inputs.count + i);
+        const Value *outer =
+            node_operand(graph->owner, graph->owner->operands.count - graph->inputs.count + i);
         sheet->names[input->id] = input->uses ? sheet_name_of(sheet->outer, outer, "captured") : "";
     }
 }
@@ -123,7 +124,8 @@ Names sheet_output_names(Sheet *sheet)
     EACH (use, sheet->graph->sink->operands) {
         char *name = sheet_name_of(sheet, (*use)->value, "output");
         if (needs_copy(sheet, (*use)->value, name, &given))
-            name = sheet_add_simple(sheet, "Identity", (Names){&name, 1}, sheet_fresh_name(sheet, name))->outputs[0];
+            name = sheet_add_simple(sheet, "Identity", (Names){&name, 1}, sheet_fresh_name(sheet, name))
+                       ->outputs[0];
         table_put(&given, name, name);
         PUSH(arena, names, name);
     }

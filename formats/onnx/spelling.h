@@ -33,7 +33,8 @@ typedef enum {
 typedef struct {
     LinkKind kind;
     Presence presence;
-    const char *name;   /* in the file; NULL if the target always has the default, or is free to have any value */
+    const char
+        *name; /* in the file; NULL if the target always has the default, or is free to have any value */
     const char *target; /* in the IR; NULL if it only needs checking, and keeping */
     double number;
     const char *const *words;    /* ends in NULL */
@@ -113,7 +114,7 @@ bool link_write(const Link *link, Draft *draft, Onnx__Attribute **out);
 
 /* hooks.c */
 DraftHook read_convolution, write_convolution, read_pool, write_pool, read_lrn, write_lrn, read_reduction,
-    write_reduction, read_split, write_split, read_old_resize, read_fill, read_dft, read_range, write_resize, write_reshape,
-    write_softmax, write_gemm, write_pad, read_mean_variance_norm;
+    write_reduction, read_split, write_split, read_old_resize, read_fill, read_dft, read_range, write_resize,
+    write_reshape, write_softmax, write_gemm, write_pad, read_mean_variance_norm;
 
 #endif

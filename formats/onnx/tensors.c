@@ -1,9 +1,9 @@
 /* ONNX's element types, tensors and value types. */
 #include "formats/onnx/records.h"
 
-static const DType dtypes_by_element[] = {
-    DT_UNKNOWN, DT_F32, DT_U8,  DT_I8,  DT_U16, DT_I16, DT_I32,  DT_I64, DT_FOREIGN,
-    DT_BOOL,    DT_F16, DT_F64, DT_U32, DT_U64, DT_C64, DT_C128, DT_BF16};
+static const DType dtypes_by_element[] = {DT_UNKNOWN, DT_F32, DT_U8,      DT_I8,   DT_U16, DT_I16,
+                                          DT_I32,     DT_I64, DT_FOREIGN, DT_BOOL, DT_F16, DT_F64,
+                                          DT_U32,     DT_U64, DT_C64,     DT_C128, DT_BF16};
 
 DType dtype_of_element(int64_t element)
 {

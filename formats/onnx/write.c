@@ -25,17 +25,21 @@ static Table initializers_by_name(const Onnx__Graph *record, Arena *arena)
     return table;
 }
 
-/* An input's default is the initializer of the same name. One that the IR cannot hold is only in the record. */
+/* An input's default is the initializer of the same name. One that the IR cannot hold is only in the record.
+ */
 static Status write_default(Sheet *sheet, const Node *input, const char *name, const Table *initializers)
 {
     Writer *writer = sheet->writer;
     const Value *fallback = node_operand(input, 0);
     void *old = table_get(initializers, name);
     if (fallback && (!fallback->fact.constant || writer->ir_version < OVERRIDABLE_IR_VERSION))
-        return FAIL(writer->err, GOPT_UNSUPPORTED, "%s: ONNX cannot give it this default", node_text(input).chars);
+        return FAIL(writer->err, GOPT_UNSUPPORTED, "%s: ONNX cannot give it this default",
+                    node_text(input).chars);
     if (fallback && (input->edited || !RECORD_IS(old, tensor)))
-        sheet_add_tensor(sheet, record_of_tensor(fallback->fact.constant, RECORD_IS(old, tensor) ? old : NULL,
-                                                 writer->arena), name);
+        sheet_add_tensor(
+            sheet,
+            record_of_tensor(fallback->fact.constant, RECORD_IS(old, tensor) ? old : NULL, writer->arena),
+            name);
     else if (RECORD_IS(old, tensor))
         PUSH(writer->arena, sheet->initializers, old);
     else if (old)
@@ -43,8 +47,8 @@ static Status write_default(Sheet *sheet, const Node *input, const char *name, c
     return GOPT_OK;
 }
 
-/* Passes may change what goes in and out of a branch or a loop, and the main graph's interface on request. Runtimes
- * need the rest as it is: a loop's turn and condition, and the bodies of other ops. */
+/* Passes may change what goes in and out of a branch or a loop, and the main graph's interface on request.
+ * Runtimes need the rest as it is: a loop's turn and condition, and the bodies of other ops. */
 static bool interface_may_be_stale(const Graph *graph, const Node *end, int index)
 {
     const Node *owner = graph->owner;
@@ -64,7 +68,8 @@ static Status write_inputs(Sheet *sheet, const Onnx__Graph *old, Descriptions *i
         const Value *value = node_result(input, 0);
         const char *name = sheet_name_of(sheet, value, "");
         PUSH(arena, *inputs,
-             describe_value(sheet->writer, name, &value->fact.type, input->record, interface_may_be_stale(graph, input, i)));
+             describe_value(sheet->writer, name, &value->fact.type, input->record,
+                            interface_may_be_stale(graph, input, i)));
         TRY(write_default(sheet, input, name, &initializers));
     }
     return GOPT_OK;
@@ -103,7 +108,8 @@ static Descriptions write_outputs(Sheet *sheet, const Onnx__Graph *old)
         bool in_place = graph->owner && old->n_outputs == (size_t)names.count;
         const Onnx__Value *was = in_place ? old->outputs[i] : table_get(&by_name, names.at[i]);
         const Type *type = &node_operand(graph->sink, i)->fact.type;
-        bool may_be_stale = interface_may_be_stale(graph, graph->sink, i) && (graph->owner || type->rank != RANK_UNKNOWN);
+        bool may_be_stale =
+            interface_may_be_stale(graph, graph->sink, i) && (graph->owner || type->rank != RANK_UNKNOWN);
         PUSH(arena, outputs, describe_value(sheet->writer, names.at[i], type, was, may_be_stale));
     }
     return outputs;
@@ -117,8 +123,9 @@ static Descriptions write_value_types(Sheet *sheet, const Onnx__Graph *old)
         const char *name = or_empty(old->values[i]->name);
         const Value *value = table_get(&sheet->values, name);
         if (value && value->producer)
-            PUSH(writer->arena, values,
-                 describe_value(writer, name, &value->fact.type, old->values[i], writer->model->main->edited));
+            PUSH(
+                writer->arena, values,
+                describe_value(writer, name, &value->fact.type, old->values[i], writer->model->main->edited));
     }
     return values;
 }

@@ -41,7 +41,8 @@ static Status function_of_body(Writer *writer, const Graph *body, Onnx__Function
     EACH (input, body->inputs)
         PUSH(arena, inputs, sheet_name_of(&sheet, node_result(*input, 0), ""));
 
-    Onnx__Function *function = *out = body->record ? message_copy(body->record, arena) : NEW_RECORD(arena, function);
+    Onnx__Function *function = *out =
+        body->record ? message_copy(body->record, arena) : NEW_RECORD(arena, function);
     if (!body->record) {
         function->name = *body->name ? (char *)body->name : "body";
         function->domain = OWN_DOMAIN;
@@ -58,7 +59,8 @@ static const Onnx__Function *share_variant(Writer *writer, Onnx__Function *funct
 {
     Bytes content = message_pack(&function->base, writer->arena);
     EACH (variant, writer->variants)
-        if (variant->content.size == content.size && memcmp(variant->content.data, content.data, content.size) == 0)
+        if (variant->content.size == content.size &&
+            memcmp(variant->content.data, content.data, content.size) == 0)
             return variant->function;
     function->name = (char *)table_claim(&writer->function_names, writer->arena, or_empty(function->name));
     PUSH(writer->arena, writer->variants, (Variant){content, function});

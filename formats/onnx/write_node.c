@@ -23,7 +23,8 @@ static char *operand_name(Sheet *sheet, const Node *node, const Value *value, co
     if (!value || value->producer)
         return sheet_name_of(sheet, value, "");
     const char *owner = *node_label(node) ? node_label(node) : node_kind(node);
-    return sheet_name_of(sheet, value, arena_printf(sheet->writer->arena, "%s_%.*s", owner, port->length, port->name));
+    return sheet_name_of(sheet, value,
+                         arena_printf(sheet->writer->arena, "%s_%.*s", owner, port->length, port->name));
 }
 
 static void renew_inputs(Sheet *sheet, const Node *node, Onnx__Node *record)
@@ -42,7 +43,8 @@ static Status renew_bodies(Sheet *sheet, const Node *node, Onnx__Node *record)
 {
     Arena *arena = sheet->writer->arena;
     Graph *const *body = node->bodies.at;
-    record->attributes = arena_copy(arena, record->attributes, record->n_attributes * sizeof *record->attributes);
+    record->attributes =
+        arena_copy(arena, record->attributes, record->n_attributes * sizeof *record->attributes);
     for (size_t i = 0; i < record->n_attributes; i++) {
         size_t count = attribute_graph_count(record->attributes[i]);
         if (count == 0)
@@ -131,9 +133,9 @@ static bool attributes_have_places(const Draft *draft)
 {
     EACH (attr, draft->node.attrs) {
         bool placed = false;
-        EACH_LINK (link, draft->spelling)
-            placed |= link->target ? same_text(link->target, attr->name)
-                                   : link->presence == DERIVED && same_text(link->name, attr->name);
+        EACH_LINK(link, draft->spelling)
+        placed |= link->target ? same_text(link->target, attr->name)
+                               : link->presence == DERIVED && same_text(link->name, attr->name);
         if (!placed && op_has_attribute(draft->node.op, attr->name) && !attr_is_default(draft->node.op, attr))
             return false;
     }
@@ -160,7 +162,8 @@ static bool spell_attributes(Draft *draft, Run run, Attributes *attributes)
         (spelling->hooks.before_writing && !spelling->hooks.before_writing(draft)) ||
         !attributes_have_places(draft) || !operands_have_places(draft, run))
         return false;
-    EACH_LINK (link, spelling) {
+    EACH_LINK(link, spelling)
+    {
         Onnx__Attribute *attribute;
         if (!link_write(link, draft, &attribute))
             return false;
@@ -211,7 +214,8 @@ static char *input_for(Sheet *sheet, const Node *node, const Draft *draft, struc
     Type demanded = demanded_type(input.demand, *type);
     Ints known;
     if (!types_identical(type, &demanded) && known_ints(value, &known, draft->arena))
-        return operand_name(sheet, node, draft_literal(draft, tensor_of_ints(draft->arena, demanded, known.at)), port);
+        return operand_name(sheet, node,
+                            draft_literal(draft, tensor_of_ints(draft->arena, demanded, known.at)), port);
 
     char *name = operand_name(sheet, node, value, port);
     if (demanded.dtype != type->dtype)
@@ -235,16 +239,18 @@ static Names spell_inputs(Sheet *sheet, const Node *node, const Draft *draft, Ru
     return names;
 }
 
-static Status finish_spelling(Sheet *sheet, const Node *node, const Draft *draft, Run run, Attributes attributes)
+static Status finish_spelling(Sheet *sheet, const Node *node, const Draft *draft, Run run,
+                              Attributes attributes)
 {
     Onnx__Node *record = start_record(sheet, node, node->record);
     Names inputs = spell_inputs(sheet, node, draft, run);
-    EACH_LINK (link, draft->spelling) {
+    EACH_LINK(link, draft->spelling)
+    {
         if (link->kind != LINK_BODY)
             continue;
         const Onnx__Attribute *old = record_attribute(draft->record, link->name);
-        Onnx__Attribute *body =
-            old ? message_copy(old, draft->arena) : record_new_attribute(draft->arena, link->name, HOLDS_GRAPH);
+        Onnx__Attribute *body = old ? message_copy(old, draft->arena)
+                                    : record_new_attribute(draft->arena, link->name, HOLDS_GRAPH);
         TRY(write_body(sheet, node->bodies.at[(int)link->number], &body->graph));
         PUSH(draft->arena, attributes, body);
     }
@@ -285,7 +291,8 @@ static void write_copies(Sheet *sheet, const Node *node)
 {
     for (int port = 0; port < node->results.count; port++) {
         char *input = sheet_name_of(sheet, node_operand(node, port), "copied");
-        sheet_add_simple(sheet, "Identity", (Names){&input, 1}, sheet_name_of(sheet, node_result(node, port), ""));
+        sheet_add_simple(sheet, "Identity", (Names){&input, 1},
+                         sheet_name_of(sheet, node_result(node, port), ""));
     }
 }
 

@@ -41,7 +41,8 @@ static Onnx__Type *renew_type(Writer *writer, const Type *type, const Onnx__Type
     int element = element_of_dtype(type->dtype);
     if (!was && (old || !element))
         return (Onnx__Type *)old;
-    if (was && (!element || element == was->element) && (!was->shape || shape_holds(was->shape, type, symbols)))
+    if (was && (!element || element == was->element) &&
+        (!was->shape || shape_holds(was->shape, type, symbols)))
         return (Onnx__Type *)old;
 
     Onnx__Type *record = NEW_RECORD(arena, type);

@@ -28,7 +28,7 @@ typedef struct Sheet {
     Table *taken;        /* every name under the outermost sheet */
     Table values;        /* by name */
     Table node_names;
-    const char **names; /* by value id */
+    const char **names;    /* by value id */
     bool has_initializers; /* or else constants are nodes */
     LIST(Onnx__Node *) nodes;
     LIST(Onnx__Tensor *) initializers;
@@ -42,8 +42,9 @@ void sheet_start(Sheet *sheet, Writer *writer, const Graph *graph, Sheet *outer)
 int sheet_own_inputs(const Sheet *sheet); /* how many come before the captures */
 void sheet_name_values(Sheet *sheet);
 char *sheet_fresh_name(Sheet *sheet, const char *stem);
-char *sheet_name_of(Sheet *sheet, const Value *value, const char *stem); /* writes a literal out; "" for NULL */
-Names sheet_output_names(Sheet *sheet);                                  /* adds a copy where one is needed */
+char *sheet_name_of(Sheet *sheet, const Value *value,
+                    const char *stem);  /* writes a literal out; "" for NULL */
+Names sheet_output_names(Sheet *sheet); /* adds a copy where one is needed */
 void sheet_add_node(Sheet *sheet, Onnx__Node *record);
 Onnx__Node *sheet_add_simple(Sheet *sheet, const char *type, Names inputs, char *output);
 void sheet_add_tensor(Sheet *sheet, Onnx__Tensor *tensor, const char *name);
@@ -59,7 +60,8 @@ Status write_node(Sheet *sheet, const Node *node);
 Status write_variant(Writer *writer, const Node *node, Onnx__Node *call);
 void write_functions(Writer *writer, Onnx__Model *model);
 
-/* write_type.c. `old` is what the file said of the value, or NULL; it is kept as far as it is sure to hold. */
+/* write_type.c. `old` is what the file said of the value, or NULL; it is kept as far as it is sure to hold.
+ */
 Onnx__Value *describe_value(Writer *writer, const char *name, const Type *type, const Onnx__Value *old,
                             bool may_be_stale);
 

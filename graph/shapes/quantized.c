@@ -45,8 +45,8 @@ static Status match_requantization(Inference *inference, DType *dtype)
         if (scaled != (operand_fact(inference, slot) != NULL))
             return MISFIT(inference, "the three scales and the result's zero point go together");
     *dtype = scaled ? operand_type(inference, QUANTIZED_Y_ZERO)->dtype : DT_I32;
-    const DType narrow[] = {operand_type(inference, QUANTIZED_X)->dtype, operand_type(inference, QUANTIZED_W)->dtype,
-                            scaled ? *dtype : DT_U8};
+    const DType narrow[] = {operand_type(inference, QUANTIZED_X)->dtype,
+                            operand_type(inference, QUANTIZED_W)->dtype, scaled ? *dtype : DT_U8};
     for (int i = 0; i < COUNT_OF(narrow); i++)
         if (dtype_size(narrow[i]) > 1)
             return MISFIT(inference, "%s is not a type of 8 bits", dtype_name(narrow[i]));
@@ -65,7 +65,10 @@ Status shape_quantized_product(Inference *inference)
     TRY(infer_node(&(Inference){&product, (const Fact *[]){&x, &w}, &y, inference->symbols, inference->arena,
                                 inference->err}));
     for (int slot = QUANTIZED_X_ZERO; slot <= QUANTIZED_BIAS; slot++)
-        TRY(match_parameter(inference, slot, slot == QUANTIZED_X_ZERO ? &x.type : slot == QUANTIZED_W_ZERO ? &w.type : &y.type));
+        TRY(match_parameter(inference, slot,
+                            slot == QUANTIZED_X_ZERO   ? &x.type
+                            : slot == QUANTIZED_W_ZERO ? &w.type
+                                                       : &y.type));
     y.type.dtype = dtype;
     set_result(inference, 0, y.type);
     return GOPT_OK;

@@ -19,8 +19,8 @@ enum {
 /* The Conv or MatMul of the node's first two operands. */
 Node plain_product(const Node *node);
 
-/* A parameter's type as it broadcasts to a tensor of `rank`: to its factor if it is the zero point of one, or else
- * to the result. */
+/* A parameter's type as it broadcasts to a tensor of `rank`: to its factor if it is the zero point of one, or
+ * else to the result. */
 Type parameter_form(const Node *node, int slot, const Type *parameter, int rank);
 
 #endif

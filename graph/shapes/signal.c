@@ -73,7 +73,8 @@ Status shape_stft(Inference *inference)
 
     Dim spare = dim_subtract(time, length);
     if (dim_is_number(spare) && spare < 0)
-        return MISFIT(inference, "a frame of %lld does not fit a signal of %lld", (long long)length, (long long)time);
+        return MISFIT(inference, "a frame of %lld does not fit a signal of %lld", (long long)length,
+                      (long long)time);
     Dim frames = dim_is_number(spare) && dim_is_number(step) ? spare / step + 1 : DIM_UNKNOWN;
     set_result(inference, 0, TYPE_OF(dtype, batch, frames, frequencies, 2));
     return GOPT_OK;

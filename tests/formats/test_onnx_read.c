@@ -20,11 +20,14 @@ static void assert_invalid(const char *text, const char *part)
 
 TEST(attributes_become_operands_with_their_defaults)
 {
-    assert_reads(ON_IMAGE(11, "MaxPool", WITH_INTS("kernel_shape", 2, 3)), "MaxPool(x, [1,1,2,3], [1,1,1,1])");
+    assert_reads(ON_IMAGE(11, "MaxPool", WITH_INTS("kernel_shape", 2, 3)),
+                 "MaxPool(x, [1,1,2,3], [1,1,1,1])");
     assert_reads(ON_IMAGE(11, "Softmax", ""), "Softmax(x, 1) trailing=1");
     assert_reads(ON_IMAGE(13, "Softmax", ""), "Softmax(x, -1) @");
-    assert_reads(ON_IMAGE(17, "ReduceMean", WITH_INTS("axes", 2, 3)), "ReduceMean(x, [2,3]) keep_dims=1 empty_is_all=1");
-    assert_reads(ON_IMAGE(18, "ReduceMean", WITH_INT("noop_with_empty_axes", 1)), "ReduceMean(x, []) keep_dims=1 @");
+    assert_reads(ON_IMAGE(17, "ReduceMean", WITH_INTS("axes", 2, 3)),
+                 "ReduceMean(x, [2,3]) keep_dims=1 empty_is_all=1");
+    assert_reads(ON_IMAGE(18, "ReduceMean", WITH_INT("noop_with_empty_axes", 1)),
+                 "ReduceMean(x, []) keep_dims=1 @");
     assert_reads(ON_IMAGE(13, "LRN", WITH_INT("size", 4) WITH_FLOAT("alpha", 2)), "size=4 alpha=0.5");
     assert_reads(ON_IMAGE(13, "Cast", WITH_INT("to", 7)), "Cast(x) to=i64");
 }
@@ -36,12 +39,16 @@ TEST(what_is_not_understood_exactly_is_opaque)
     assert_reads(ON_IMAGE(13, "Elu", WITH_INT("alpha", 1)), "Opaque(x)");
     assert_reads(ON_IMAGE(13, "Mish", ""), "Opaque(x)");
     assert_reads(ON_IMAGE(19, "Cast", WITH_INT("to", 17)), "Opaque(x)");
-    assert_reads(ON_IMAGE(9, "MaxPool", WITH_INTS("kernel_shape", 2, 2) WITH_INT("ceil_mode", 1)), "Opaque(x)");
-    assert_reads(ON_IMAGE(13, "DepthToSpace", WITH_INT("blocksize", 1) WITH_WORD("mode", "RCD")), "Opaque(x)");
-    assert_reads(ON_IMAGE(13, "MaxPool",
-                          WITH_INTS("kernel_shape", 2, 2) WITH_INTS("pads", 1, 1, 1, 1) WITH_WORD("auto_pad", "VALID")),
+    assert_reads(ON_IMAGE(9, "MaxPool", WITH_INTS("kernel_shape", 2, 2) WITH_INT("ceil_mode", 1)),
                  "Opaque(x)");
-    assert_reads(MODEL(3, 6, IMAGE NODE("'y'", "Add", "'x', 'x'", WITH_INT("broadcast", 1)) GIVES_Y), "Opaque(x, x)");
+    assert_reads(ON_IMAGE(13, "DepthToSpace", WITH_INT("blocksize", 1) WITH_WORD("mode", "RCD")),
+                 "Opaque(x)");
+    assert_reads(ON_IMAGE(13, "MaxPool",
+                          WITH_INTS("kernel_shape", 2, 2) WITH_INTS("pads", 1, 1, 1, 1)
+                              WITH_WORD("auto_pad", "VALID")),
+                 "Opaque(x)");
+    assert_reads(MODEL(3, 6, IMAGE NODE("'y'", "Add", "'x', 'x'", WITH_INT("broadcast", 1)) GIVES_Y),
+                 "Opaque(x, x)");
     assert_reads(ON_IMAGE(99, "Softmax", ""), "Opaque(x)");
     assert_reads(ON_IMAGE(99, "Relu", ""), "Relu(x)");
 }
@@ -54,8 +61,8 @@ TEST(an_old_dropout_is_opaque_only_if_its_mask_is_read)
 
 TEST(an_old_clip_takes_any_float_type)
 {
-    const Model *model = onnx_model(
-        MODEL(4, 9, "inputs" TYPED("x", 11, SIZE(2)) NODE("'y'", "Clip", "'x'", WITH_FLOAT("min", 0)) GIVES_Y));
+    const Model *model = onnx_model(MODEL(
+        4, 9, "inputs" TYPED("x", 11, SIZE(2)) NODE("'y'", "Clip", "'x'", WITH_FLOAT("min", 0)) GIVES_Y));
     assert_int_equal(model_find(model, "y")->fact.type.dtype, DT_F64);
     assert_computes("y = Clip(f64[3]{-1, 0.1, 9}, 0.0, 6.0)", "f64[3]{0, 0.1, 6}");
 }
@@ -84,7 +91,8 @@ TEST(tensors_come_from_every_field)
 }
 
 #define LISTED_WEIGHT                                                                                        \
-    "inputs" F32("w", "") "initializers { name: 'w' element: 1 floats: 2 }" NODE("'y'", "Neg", "'w'", "") GIVES_Y
+    "inputs" F32("w", "") "initializers { name: 'w' element: 1 floats: 2 }" NODE("'y'", "Neg", "'w'", "")    \
+        GIVES_Y
 
 TEST(a_listed_initializer_is_overridable_from_ir_version_4)
 {
@@ -101,12 +109,13 @@ TEST(nodes_may_come_in_any_order)
 
 TEST(branches_share_one_list_of_captures)
 {
-    const Model *model = onnx_model(MODEL(
-        8, 13,
-        "inputs" TYPED("c", 9, "") "inputs" F32("a", "") "inputs" F32("b", "")
-            NODE("'y'", "If", "'c'",
-                 WITH_GRAPH("else_branch", NODE("'e'", "Sub", "'b', 'a'", "") "outputs { name: 'e' }")
-                     WITH_GRAPH("then_branch", NODE("'t'", "Neg", "'a'", "") "outputs { name: 't' }")) GIVES_Y));
+    const Model *model = onnx_model(
+        MODEL(8, 13,
+              "inputs" TYPED("c", 9, "") "inputs" F32("a", "") "inputs" F32("b", "")
+                  NODE("'y'", "If", "'c'",
+                       WITH_GRAPH("else_branch", NODE("'e'", "Sub", "'b', 'a'", "") "outputs { name: 'e' }")
+                           WITH_GRAPH("then_branch", NODE("'t'", "Neg", "'a'", "") "outputs { name: 't' }"))
+                      GIVES_Y));
     const Node *node = model->main->last;
     assert_int_equal(node->captures, 2);
     assert_string_equal(node_operand(node, 1)->name, "a");
@@ -114,14 +123,15 @@ TEST(branches_share_one_list_of_captures)
     const Graph *then = node->bodies.at[0], *otherwise = node->bodies.at[1];
     assert_int_equal(then->inputs.count, 2);
     assert_ptr_equal(node_operand(node_operand(then->sink, 0)->producer, 0)->producer, then->inputs.at[0]);
-    assert_ptr_equal(node_operand(node_operand(otherwise->sink, 0)->producer, 0)->producer, otherwise->inputs.at[1]);
+    assert_ptr_equal(node_operand(node_operand(otherwise->sink, 0)->producer, 0)->producer,
+                     otherwise->inputs.at[1]);
 }
 
 #define FUNCTION(nodes)                                                                                      \
-    "functions { name: 'F' domain: 'my' inputs: ['p', 'q'] outputs: 'r' imports { version: 13 }"            \
+    "functions { name: 'F' domain: 'my' inputs: ['p', 'q'] outputs: 'r' imports { version: 13 }"             \
     "defaults { name: 'k' kind: 1 real: 3 }" nodes "}"
 #define SCALED_AND_CLIPPED                                                                                   \
-    FUNCTION(NODE("'s'", "Elu", "'p'", "attributes { name: 'alpha' kind: 1 parameter: 'k' }")               \
+    FUNCTION(NODE("'s'", "Elu", "'p'", "attributes { name: 'alpha' kind: 1 parameter: 'k' }")                \
                  NODE("'r'", "Clip", "'s', 'q'", ""))
 
 TEST(a_call_binds_attributes_and_leaves_out_inputs)
@@ -150,9 +160,10 @@ TEST(the_table_names_only_what_the_ops_have)
     for (int i = 0; (spelling = spelling_at(i)); i++) {
         Draft draft;
         draft_start(&draft, spelling, NULL, spelling->first, test_arena());
-        EACH_LINK (link, spelling)
-            if (link->target && draft_port(&draft, link->target) < 0 && !op_has_attribute(spelling->op, link->target))
-                fail_msg("%s links to '%s'", spelling->type, link->target);
+        EACH_LINK(link, spelling)
+        if (link->target && draft_port(&draft, link->target) < 0 &&
+            !op_has_attribute(spelling->op, link->target))
+            fail_msg("%s links to '%s'", spelling->type, link->target);
         FileInputs inputs = draft_inputs(&draft);
         for (int k = 0; k < inputs.count; k++)
             if (inputs.at[k].port < 0)

@@ -18,7 +18,8 @@ static void assert_spells(int opset, const char *text, const char *part)
 
 static void assert_unspellable(int opset, const char *text)
 {
-    assert_fails(model_write(in_opset(opset, text), scratch_path("no.onnx"), &err), GOPT_UNSUPPORTED, "node 'y'");
+    assert_fails(model_write(in_opset(opset, text), scratch_path("no.onnx"), &err), GOPT_UNSUPPORTED,
+                 "node 'y'");
     assert_false(path_exists(scratch_path("no.onnx")));
 }
 
@@ -34,7 +35,8 @@ TEST(an_operand_is_an_attribute_or_an_input_as_the_opset_wants)
     assert_spells(13, "y = ReduceSum(x, []) keep_dims=1", "ReduceSum(x, y_axes) noop_with_empty_axes=1;");
     assert_spells(9, "y = Slice(x, [1], [3], [2])", "y = Slice(x) starts=1 ends=3 axes=2;");
     assert_spells(10, "y = Slice(x, [0], [1], _, [2])", "Slice(x, y_starts, y_ends, , y_steps);");
-    assert_spells(10, "y = Pad(x, i32[4,2]{0,0, 0,0, 1,2, 3,4}, 1.5)", "Pad(x) pads=0,0,1,3,0,0,2,4 value=1.5;");
+    assert_spells(10, "y = Pad(x, i32[4,2]{0,0, 0,0, 1,2, 3,4}, 1.5)",
+                  "Pad(x) pads=0,0,1,3,0,0,2,4 value=1.5;");
     assert_spells(11, "a, b = Split(x, 2, [1,-1])", "a, b = Split(x) axis=2 split=1,3;");
     assert_spells(18, "a, b = Split(x, 2)", "a, b = Split(x) axis=2 num_outputs=2;");
 }
@@ -55,8 +57,9 @@ TEST(old_opsets_get_what_they_require)
 
 TEST(indices_take_the_type_that_onnx_demands)
 {
-    assert_spells(13, "a = Input : i32[]; y = Unsqueeze(x, a)",
-                  "a_i64 = Cast(a) to=7; a_i64_vector = Reshape(a_i64, one); y = Unsqueeze(x, a_i64_vector);");
+    assert_spells(
+        13, "a = Input : i32[]; y = Unsqueeze(x, a)",
+        "a_i64 = Cast(a) to=7; a_i64_vector = Reshape(a_i64, one); y = Unsqueeze(x, a_i64_vector);");
     assert_spells(13, "i = Input : i32[3]; y = Gather(x, i, 1)", "y = Gather(x, i) axis=1;");
     assert_spells(13, "y = Tile(x, i32[4]{1, 2, 1, 1})", "y = Tile(x, y_repeats);");
     const Node *tile = producer_of(onnx_load(scratch_path("written.onnx")), "y");
@@ -78,18 +81,19 @@ TEST(what_has_no_spelling_is_refused)
 
 TEST(a_body_gives_only_values_of_its_own_and_each_once)
 {
-    assert_spells(16,
-                  "a, b = If(true, x) { p = Input; x = Neg(p); return x, x } { p = Input; return p, 1.5 }",
-                  "then_branch={() x_1 = Neg(x); x_1_1 = Identity(x_1); -> x_1:1[1,2,4,4], x_1_1:1[1,2,4,4]} "
-                  "else_branch={() output; x_2 = Identity(x); output_1 = Identity(output); -> x_2:1[1,2,4,4], "
-                  "output_1:1[]}");
+    assert_spells(
+        16, "a, b = If(true, x) { p = Input; x = Neg(p); return x, x } { p = Input; return p, 1.5 }",
+        "then_branch={() x_1 = Neg(x); x_1_1 = Identity(x_1); -> x_1:1[1,2,4,4], x_1_1:1[1,2,4,4]} "
+        "else_branch={() output; x_2 = Identity(x); output_1 = Identity(output); -> x_2:1[1,2,4,4], "
+        "output_1:1[]}");
 }
 
 #define CHAIN                                                                                                \
-    "inputs" F32("x", SYMBOL("N") SIZE(2) SIZE(3)) NODE("'t'", "Transpose", "'x'", WITH_INTS("perm", 0, 1, 2)) \
-        NODE("'u'", "Elu", "'t'", WITH_FLOAT("alpha", 1)) NODE("'y'", "ReduceSum", "'u'", "")               \
-            "outputs" F32("y", SYMBOL("one") SIZE(1) SIZE(1)) "values" F32("u", SYMBOL("N") SIZE(2) SIZE(3)) \
-                "values" F32("t", SYMBOL("N") SIZE(2) SIZE(3))
+    "inputs" F32("x", SYMBOL("N") SIZE(2) SIZE(3)) NODE(                                                     \
+        "'t'", "Transpose", "'x'", WITH_INTS("perm", 0, 1, 2)) NODE("'u'", "Elu", "'t'",                     \
+                                                                    WITH_FLOAT("alpha", 1))                  \
+        NODE("'y'", "ReduceSum", "'u'", "") "outputs" F32("y", SYMBOL("one") SIZE(1) SIZE(1)) "values" F32(  \
+            "u", SYMBOL("N") SIZE(2) SIZE(3)) "values" F32("t", SYMBOL("N") SIZE(2) SIZE(3))
 
 TEST(an_unedited_model_comes_back_byte_for_byte)
 {
@@ -98,7 +102,10 @@ TEST(an_unedited_model_comes_back_byte_for_byte)
     assert_ok(file_map(&before, test_arena(), given, &err));
     Text noted = {.arena = test_arena()};
     text_append(&noted, before.data, before.size);
-    text_append(&noted, "\x32\x03" "doc", 5); /* a field that the schema lacks */
+    text_append(&noted,
+                "\x32\x03"
+                "doc",
+                5); /* a field that the schema lacks */
     assert_ok(file_write(given, (Bytes){(uint8_t *)noted.chars, noted.length}, test_arena(), &err));
 
     assert_ok(model_write(onnx_load(given), written, &err));
@@ -123,8 +130,9 @@ TEST(declared_types_follow_the_edits_but_the_interface_stays)
 TEST(a_shape_that_cannot_be_confirmed_is_dropped)
 {
     Model *model = onnx_model(MODEL(8, 13,
-                                    NODE("'t'", "Odd", "", "") NODE("'u'", "Neg", "'t'", "") NODE("'y'", "Abs", "'u'", "")
-                                    "outputs" F32("y", SIZE(2) SIZE(3)) "values" F32("u", SIZE(2) SIZE(3))));
+                                    NODE("'t'", "Odd", "", "") NODE("'u'", "Neg", "'t'", "")
+                                        NODE("'y'", "Abs", "'u'", "") "outputs" F32(
+                                            "y", SIZE(2) SIZE(3)) "values" F32("u", SIZE(2) SIZE(3))));
     assert_contains(onnx_outline(model), "with u:1[2,3]");
     node_mark_edited(producer_of(model, "u"));
     node_mark_edited(model->main->sink);
@@ -132,19 +140,22 @@ TEST(a_shape_that_cannot_be_confirmed_is_dropped)
 }
 
 #define WEIGHTED                                                                                             \
-    "inputs" F32("w", SIZE(1)) "initializers { name: 'w' element: 1 dims: 1 floats: 2 }"                    \
-        NODE("'y'", "Add", "'w', 'w'", "") "outputs" F32("y", SIZE(1))
+    "inputs" F32("w", SIZE(1)) "initializers { name: 'w' element: 1 dims: 1 floats: 2 }" NODE(               \
+        "'y'", "Add", "'w', 'w'", "") "outputs" F32("y", SIZE(1))
 
 TEST(ir_version_3_lists_new_initializers_as_inputs)
 {
     Model *model = onnx_model(MODEL(3, 8, WEIGHTED));
     node_set_operand(producer_of(model, "y"), 1, literal_new(model->main, parse_tensor("f32[]{3}")));
-    assert_string_equal(onnx_outline(model), "(w:1[1], y_input:1[]) w; y_input; y = Add(w, y_input); -> y:1[1]");
-    assert_string_equal(onnx_outline(onnx_model(MODEL(4, 9, WEIGHTED))), "(w:1[1]) w; y = Add(w, w); -> y:1[1]");
+    assert_string_equal(onnx_outline(model),
+                        "(w:1[1], y_input:1[]) w; y_input; y = Add(w, y_input); -> y:1[1]");
+    assert_string_equal(onnx_outline(onnx_model(MODEL(4, 9, WEIGHTED))),
+                        "(w:1[1]) w; y = Add(w, w); -> y:1[1]");
 }
 
-#define FUNCTION(name) "functions { name: '" name "' domain: 'my' inputs: 'p' outputs: 'r' imports { version: 13 }" \
-    NODE("'r'", "Elu", "'p'", "") "}"
+#define FUNCTION(name)                                                                                       \
+    "functions { name: '" name                                                                               \
+    "' domain: 'my' inputs: 'p' outputs: 'r' imports { version: 13 }" NODE("'r'", "Elu", "'p'", "") "}"
 
 static void turn_into_addition(Model *model, const char *call)
 {
@@ -164,8 +175,9 @@ TEST(edited_functions_are_specialized_and_shared)
                         "(x:1[]) t = F_1(x); y = F(t); -> y:1[] def F: r = Elu(p);  def Spare: r = Elu(p);  "
                         "def F_1: r_b = Constant() value=; r = Add(p, r_b); ");
     turn_into_addition(model, "y");
-    assert_string_equal(onnx_outline(model), "(x:1[]) t = F_1(x); y = F_1(t); -> y:1[] def Spare: r = Elu(p);  "
-                                             "def F_1: r_b = Constant() value=; r = Add(p, r_b); ");
+    assert_string_equal(onnx_outline(model),
+                        "(x:1[]) t = F_1(x); y = F_1(t); -> y:1[] def Spare: r = Elu(p);  "
+                        "def F_1: r_b = Constant() value=; r = Add(p, r_b); ");
 }
 
 TEST(an_unknown_op_keeps_its_body_and_follows_a_capture)
@@ -173,8 +185,9 @@ TEST(an_unknown_op_keeps_its_body_and_follows_a_capture)
     Model *model = onnx_model(
         MODEL(8, 13,
               "inputs" F32("x", "") NODE("'t'", "Neg", "'x'", "")
-                  NODE("'y', ''", "Odd", "'', 'x'", WITH_GRAPH("step", NODE("'s'", "Abs", "'t'", "") "outputs { name: 's' }"))
-                      "outputs" F32("y", "")));
+                  NODE("'y', ''", "Odd", "'', 'x'",
+                       WITH_GRAPH("step", NODE("'s'", "Abs", "'t'",
+                                               "") "outputs { name: 's' }")) "outputs" F32("y", "")));
     Node *negation = producer_of(model, "t");
     value_replace(node_result(negation, 0), model_find(model, "x"));
     node_remove(negation);

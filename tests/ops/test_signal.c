@@ -10,7 +10,8 @@ TEST(windows_are_periodic_or_symmetric)
 TEST(a_transform_goes_both_ways_along_any_axis)
 {
     assert_computes("y = DFT(f32[4,1]{1, 2, 3, 4}, _, 0)", "f32[4,2]{10,0, -2,2, -2,0, -2,-2}");
-    assert_computes("y = DFT(f32[4,2]{10,0, -2,2, -2,0, -2,-2}, _, -2) inverse=1", "f32[4,2]{1,0, 2,0, 3,0, 4,0}");
+    assert_computes("y = DFT(f32[4,2]{10,0, -2,2, -2,0, -2,-2}, _, -2) inverse=1",
+                    "f32[4,2]{1,0, 2,0, 3,0, 4,0}");
     assert_computes("y = DFT(f32[2,2,1]{1, 2, 3, 5}, _, 0)", "f32[2,2,2]{4,0, 7,0, -2,0, -3,0}");
 }
 
@@ -22,7 +23,8 @@ TEST(a_signal_is_cut_or_padded_to_the_length)
 
 TEST(frames_are_windowed)
 {
-    assert_computes("y = STFT(f32[1,5,1]{1, 2, 3, 4, 5}, 2, f32[2]{1, 2})", "f32[1,2,2,2]{5,0, -3,0, 11,0, -5,0}");
+    assert_computes("y = STFT(f32[1,5,1]{1, 2, 3, 4, 5}, 2, f32[2]{1, 2})",
+                    "f32[1,2,2,2]{5,0, -3,0, 11,0, -5,0}");
     assert_infers("x = Input : f32[N,1000]; y = STFT(x, 160, _, 400) one_sided=1", "f32[N,4,201,2]");
 }
 
@@ -37,6 +39,5 @@ TEST(impossible_transforms_are_refused)
 
 RUN_TESTS(cmocka_unit_test(windows_are_periodic_or_symmetric),
           cmocka_unit_test(a_transform_goes_both_ways_along_any_axis),
-          cmocka_unit_test(a_signal_is_cut_or_padded_to_the_length),
-          cmocka_unit_test(frames_are_windowed),
+          cmocka_unit_test(a_signal_is_cut_or_padded_to_the_length), cmocka_unit_test(frames_are_windowed),
           cmocka_unit_test(impossible_transforms_are_refused))

@@ -43,7 +43,10 @@ static void outline_values(Text *text, Onnx__Value *const *values, size_t count)
             continue;
         for (size_t axis = 0; axis < array->shape->n_sizes; axis++) {
             const Onnx__Size *size = array->shape->sizes[axis];
-            text_printf(text, "%s%s", axis ? "," : "", size->symbol ? size->symbol : size->has_number ? "" : "?");
+            text_printf(text, "%s%s", axis ? "," : "",
+                        size->symbol       ? size->symbol
+                        : size->has_number ? ""
+                                           : "?");
             if (size->has_number)
                 text_printf(text, "%lld", (long long)size->number);
         }

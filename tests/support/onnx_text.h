@@ -1,4 +1,5 @@
-/* ONNX files from protobuf text in the terms of formats/onnx/onnx.proto, and outlines of those that are written. */
+/* ONNX files from protobuf text in the terms of formats/onnx/onnx.proto, and outlines of those that are
+ * written. */
 #ifndef TESTS_SUPPORT_ONNX_TEXT_H
 #define TESTS_SUPPORT_ONNX_TEXT_H
 
@@ -25,8 +26,8 @@ const char *onnx_file(const char *name, const char *text); /* gives its path */
 Model *onnx_load(const char *path);                        /* checked and kept */
 Model *onnx_model(const char *text);
 
-/* Settles and writes the model, and outlines the file: "(x:1[N,3]) w; y = Add(x, w); -> y:1[N,3]" has an input,
- * an initializer, a node and an output. A value's type is its ONNX element type and its shape. */
+/* Settles and writes the model, and outlines the file: "(x:1[N,3]) w; y = Add(x, w); -> y:1[N,3]" has an
+ * input, an initializer, a node and an output. A value's type is its ONNX element type and its shape. */
 const char *onnx_outline(Model *model);
 
 #endif
