@@ -171,7 +171,7 @@ bool write_split(Draft *draft)
 }
 
 /* Opset 10 does not say how `nearest` rounds when it shrinks, and runtimes do not round down there. */
-bool read_old_resize(Draft *draft)
+bool check_old_resize(Draft *draft)
 {
     const Value *scales = *draft_operand(draft, "scales");
     const Tensor *known = scales ? scales->fact.constant : NULL;

@@ -114,7 +114,7 @@ bool link_write(const Link *link, Draft *draft, Onnx__Attribute **out);
 
 /* hooks.c */
 DraftHook read_convolution, write_convolution, read_pool, write_pool, read_lrn, write_lrn, read_reduction,
-    write_reduction, read_split, write_split, read_old_resize, read_fill, read_dft, read_range, write_resize,
+    write_reduction, read_split, write_split, check_old_resize, read_fill, read_dft, read_range, write_resize,
     write_reshape, write_softmax, write_gemm, write_pad, read_mean_variance_norm;
 
 #endif

@@ -58,9 +58,11 @@
     INT("output_height", "height", 1), INT("output_width", "width", 1), INT("sampling_ratio", "samples", 0), \
     FLOAT("spatial_scale", "scale", 1)
 #define QUANTIZATION INT("axis", "axis", 1, .since = 13), INT("block_size", "block", 0, .since = 21)
-#define GEMM INT("transA", "transpose_a", 0), INT("transB", "transpose_b", 0), ALPHA(1), FLOAT("beta", "beta", 1)
+#define GEMM INT("transA", "transpose_a", 0), INT("transB", "transpose_b", 0), ALPHA(1), \
+    FLOAT("beta", "beta", 1)
 #define SCATTERING WORD("reduction", "reduction", WORDS("none", "add", "mul", "max", "min"), .since = 16)
-#define LOSS WORD("reduction", "reduction", WORDS("mean", "sum", "none")), MAYBE(INT, "ignore_index", "ignore")
+#define LOSS WORD("reduction", "reduction", WORDS("mean", "sum", "none")), \
+    MAYBE(INT, "ignore_index", "ignore")
 #define PAD_MODE WORD("mode", "mode", WORDS("constant", "reflect", "edge", "wrap"))
 #define RUNNING INT("exclusive", "exclusive", 0), INT("reverse", "reverse", 0)
 #define EXTREME AXIS(0), KEEP_DIMS, INT("select_last_index", "last", 0, .since = 12)
@@ -77,7 +79,8 @@
 #define REDUCTION(type, op, input_since) \
     {type, op, 1, LINKS(LIST_OF("axes"), KEEP_DIMS, ALWAYS("empty_is_all", 1)), .last = (input_since) - 1, \
      .hooks = {NULL, write_reduction}}, \
-    {type, op, input_since, LINKS(KEEP_DIMS, {LINK_NEGATED, DEFAULTED, "noop_with_empty_axes", "empty_is_all"}), \
+    {type, op, input_since, \
+     LINKS(KEEP_DIMS, {LINK_NEGATED, DEFAULTED, "noop_with_empty_axes", "empty_is_all"}), \
      "x axes:ints", .hooks = {read_reduction, write_reduction}}
 #define SOFTMAX(type, op) \
     {type, op, 1, LINKS(AXIS(1), ALWAYS("trailing", 1)), .last = 12, .hooks = {NULL, write_softmax}}, \
@@ -91,18 +94,23 @@ static const Spelling spellings[] = {
      .hooks = {read_convolution, write_convolution}},
     {"MaxPool", OP_MAX_POOL, 1, LINKS(POOL(10, 10), INT("storage_order", "column_major", 0, .since = 8)),
      .hooks = {read_pool, write_pool}},
-    {"AveragePool", OP_AVG_POOL, 1, LINKS(POOL(19, 10), INT("count_include_pad", "count_padding", 0, .since = 7)),
+    {"AveragePool", OP_AVG_POOL, 1,
+     LINKS(POOL(19, 10), INT("count_include_pad", "count_padding", 0, .since = 7)),
      .hooks = {read_pool, write_pool}},
     {"LpPool", OP_LP_POOL, 2, LINKS(POOL(18, 18), INT("p", "p", 2)), .hooks = {read_pool, write_pool}},
     {"MaxUnpool", OP_MAX_UNPOOL, 9,
-     LINKS(FREE("spatial"), LIST_OF("pads"), MUST(WINDOW, "kernel_shape", "window"), MAYBE(WINDOW, "strides", "steps")),
+     LINKS(FREE("spatial"), LIST_OF("pads"), MUST(WINDOW, "kernel_shape", "window"),
+           MAYBE(WINDOW, "strides", "steps")),
      "x indices:i64 output_shape:ints", .hooks = {read_pool, write_pool}},
     {"GlobalAveragePool", OP_GLOBAL_POOL, 1},
     {"GlobalMaxPool", OP_GLOBAL_POOL, 1, LINKS(ALWAYS_WORD("kind", "max"))},
     {"GlobalLpPool", OP_GLOBAL_POOL, 2, LINKS(ALWAYS_WORD("kind", "lp"), INT("p", "p", 2))},
+    {"AffineGrid", OP_AFFINE_GRID, 20, LINKS(INT("align_corners", "align_corners", 0)),
+     "theta image_shape:ints"},
     {"Upsample", OP_RESIZE, 7, LINKS(UPSAMPLE, MUST(FLOATS, "scales", "scales")), "x", .last = 8},
     {"Upsample", OP_RESIZE, 9, LINKS(UPSAMPLE), "x scales", .last = 9},
-    {"Resize", OP_RESIZE, 10, LINKS(UPSAMPLE), "x scales", .last = 10, .hooks = {read_old_resize, read_old_resize}},
+    {"Resize", OP_RESIZE, 10, LINKS(UPSAMPLE), "x scales", .last = 10,
+     .hooks = {check_old_resize, check_old_resize}},
     {"Resize", OP_RESIZE, 11, LINKS(RESIZE), "x region scales sizes:ints", .hooks = {NULL, write_resize}},
     {"GridSample", OP_GRID_SAMPLE, 16,
      LINKS(GRID, WORD("mode", "mode", WORDS("bilinear", "nearest", "bicubic"), .meanings = WORDS("linear", "nearest", "cubic"))),
@@ -116,18 +124,23 @@ static const Spelling spellings[] = {
 
     /* Normalization and losses */
     {"BatchNormalization", OP_BATCH_NORM, 6,
-     LINKS(STATISTICS, ONLY("spatial", 1), MUST(INT, "is_test", NULL, 1, .only = true)), .last = 6, .results = 1},
+     LINKS(STATISTICS, ONLY("spatial", 1), MUST(INT, "is_test", NULL, 1, .only = true)), .last = 6,
+     .results = 1},
     {"BatchNormalization", OP_BATCH_NORM, 7, LINKS(STATISTICS, ONLY("spatial", 1)), .last = 13, .results = 1},
-    {"BatchNormalization", OP_BATCH_NORM, 14, LINKS(STATISTICS, INT("training_mode", "training", 0)), .results = 3},
+    {"BatchNormalization", OP_BATCH_NORM, 14, LINKS(STATISTICS, INT("training_mode", "training", 0)),
+     .results = 3},
     {"InstanceNormalization", OP_INSTANCE_NORM, 1, LINKS(EPSILON)},
-    {"GroupNormalization", OP_GROUP_NORM, 18, LINKS(EPSILON, MUST(INT, "num_groups", "groups"), ONLY("stash_type", 1))},
+    {"GroupNormalization", OP_GROUP_NORM, 18,
+     LINKS(EPSILON, MUST(INT, "num_groups", "groups"), ONLY("stash_type", 1))},
     {"LRN", OP_LRN, 1,
-     LINKS(FREE("spatial"), MUST(INT, "size", "size"), ALPHA(1e-4F), FLOAT("beta", "beta", 0.75), FLOAT("bias", "bias", 1)),
+     LINKS(FREE("spatial"), MUST(INT, "size", "size"), ALPHA(1e-4F), FLOAT("beta", "beta", 0.75),
+           FLOAT("bias", "bias", 1)),
      .hooks = {read_lrn, write_lrn}},
     {"LayerNormalization", OP_LAYER_NORM, 17, LINKS(AXIS(-1), EPSILON, ONLY("stash_type", 1))},
     {"RMSNormalization", OP_RMS_NORM, 23, LINKS(AXIS(-1), EPSILON, ONLY("stash_type", 1))},
     {"LpNormalization", OP_LP_NORMALIZE, 1, LINKS(AXIS(-1), INT("p", "p", 2))},
-    {"MeanVarianceNormalization", OP_MEAN_VARIANCE_NORM, 9, LINKS(LIST_OF("axes")), .hooks = {read_mean_variance_norm}},
+    {"MeanVarianceNormalization", OP_MEAN_VARIANCE_NORM, 9, LINKS(LIST_OF("axes")),
+     .hooks = {read_mean_variance_norm}},
     SOFTMAX("Softmax", OP_SOFTMAX),
     SOFTMAX("LogSoftmax", OP_LOG_SOFTMAX),
     SOFTMAX("Hardmax", OP_HARDMAX),
@@ -146,7 +159,8 @@ static const Spelling spellings[] = {
      "x w r bias lengths:i32 h c peepholes"},
     {"Attention", OP_ATTENTION, 23,
      LINKS(INT("is_causal", "is_causal", 0), MAYBE(INT, "q_num_heads", "q_num_heads"),
-           MAYBE(INT, "kv_num_heads", "kv_num_heads"), INT("qk_matmul_output_mode", "qk_matmul_output_mode", 0),
+           MAYBE(INT, "kv_num_heads", "kv_num_heads"),
+           INT("qk_matmul_output_mode", "qk_matmul_output_mode", 0),
            MAYBE(FLOAT, "scale", "scale"), FLOAT("softcap", "softcap", 0), KEPT(INT, "softmax_precision"))},
     {"RotaryEmbedding", OP_ROTARY_EMBEDDING, 23,
      LINKS(INT("interleaved", "interleaved", 0), MAYBE(INT, "num_heads", "num_heads"),
@@ -165,26 +179,31 @@ static const Spelling spellings[] = {
     {"Expand", OP_EXPAND, 8, NULL, "x shape:ints"},
     {"Tile", OP_TILE, 6, NULL, "x repeats:ints"},
     {"Concat", OP_CONCAT, 4, LINKS(MUST(INT, "axis", "axis"))},
-    {"Split", OP_SPLIT, 2, LINKS(AXIS(0), MAYBE(INTS, "split", "sizes")), .last = 12, .hooks = {NULL, write_split}},
+    {"Split", OP_SPLIT, 2, LINKS(AXIS(0), MAYBE(INTS, "split", "sizes")), .last = 12,
+     .hooks = {NULL, write_split}},
     {"Split", OP_SPLIT, 13, LINKS(AXIS(0), {LINK_INT, DERIVED, "num_outputs", .since = 18}), "x sizes:ints",
      .hooks = {read_split, write_split}},
     {"ReverseSequence", OP_REVERSE_SEQUENCE, 10,
      LINKS(INT("batch_axis", "batch_axis", 1), INT("time_axis", "time_axis", 0)), "x lengths:ints"},
-    {"Pad", OP_PAD, 2, LINKS(PAD_MODE, MUST(INTS, "pads", "pads"), MAYBE(FLOAT, "value", "value")), "x", .last = 10,
-     .hooks = {NULL, write_pad}},
+    {"Pad", OP_PAD, 2, LINKS(PAD_MODE, MUST(INTS, "pads", "pads"), MAYBE(FLOAT, "value", "value")), "x",
+     .last = 10, .hooks = {NULL, write_pad}},
     {"Pad", OP_PAD, 11, LINKS(PAD_MODE), "x pads:ints value", .last = 17, .hooks = {NULL, write_pad}},
     {"Pad", OP_PAD, 18, LINKS(PAD_MODE), "x pads:ints value axes:ints", .hooks = {NULL, write_pad}},
     {"CenterCropPad", OP_CENTER_CROP_PAD, 18, LINKS(LIST_OF("axes")), "x shape:ints"},
-    {"Slice", OP_SLICE, 1, LINKS(MUST(INTS, "starts", "starts"), MUST(INTS, "ends", "ends"), LIST_OF("axes")), "x",
+    {"Slice", OP_SLICE, 1,
+     LINKS(MUST(INTS, "starts", "starts"), MUST(INTS, "ends", "ends"), LIST_OF("axes")), "x",
      .last = 9},
     {"Slice", OP_SLICE, 10, NULL, "x starts:ints ends:ints axes:ints steps:ints"},
     {"DepthToSpace", OP_DEPTH_TO_SPACE, 1,
      LINKS(MUST(INT, "blocksize", "block"),
            {LINK_CHOICE, DEFAULTED, "mode", "depth_first", .words = WORDS("DCR", "CRD"), .since = 11})},
-    {"SpaceToDepth", OP_SPACE_TO_DEPTH, 1, LINKS(MUST(INT, "blocksize", "block"), WORD("mode", NULL, WORDS("DCR")))},
-    {"Shape", OP_SHAPE, 1, LINKS(INT("start", "start", 0, .since = 15), MAYBE(INT, "end", "end", .since = 15))},
+    {"SpaceToDepth", OP_SPACE_TO_DEPTH, 1,
+     LINKS(MUST(INT, "blocksize", "block"), WORD("mode", NULL, WORDS("DCR")))},
+    {"Shape", OP_SHAPE, 1,
+     LINKS(INT("start", "start", 0, .since = 15), MAYBE(INT, "end", "end", .since = 15))},
     {"Size", OP_SIZE, 1},
-    {"ConstantOfShape", OP_FILL, 9, LINKS(MAYBE(SCALAR, "value", "value")), "shape:ints", .hooks = {read_fill}},
+    {"ConstantOfShape", OP_FILL, 9, LINKS(MAYBE(SCALAR, "value", "value")), "shape:ints",
+     .hooks = {read_fill}},
     {"Range", OP_RANGE, 11, LINKS(ONLY("stash_type", 1), FREE("fine_count")), .hooks = {read_range}},
 
     /* Indexing */
@@ -194,7 +213,8 @@ static const Spelling spellings[] = {
     {"Scatter", OP_SCATTER_ELEMENTS, 9, LINKS(AXIS(0)), "x indices:index updates", .last = 10},
     {"ScatterElements", OP_SCATTER_ELEMENTS, 11, LINKS(AXIS(0), SCATTERING), "x indices:index updates"},
     {"ScatterND", OP_SCATTER_ND, 11, LINKS(SCATTERING), "x indices:i64 updates"},
-    {"TensorScatter", OP_TENSOR_SCATTER, 24, LINKS(AXIS(-2), WORD("mode", "mode", WORDS("linear", "circular"))),
+    {"TensorScatter", OP_TENSOR_SCATTER, 24,
+     LINKS(AXIS(-2), WORD("mode", "mode", WORDS("linear", "circular"))),
      "x update starts:ints"},
     {"OneHot", OP_ONE_HOT, 9, LINKS(AXIS(-1)), "indices depth values"},
     {"NonZero", OP_NON_ZERO, 9},
@@ -223,19 +243,21 @@ static const Spelling spellings[] = {
     {"CumProd", OP_CUM_PROD, 26, LINKS(RUNNING), "x axis:index"},
     {"TopK", OP_TOP_K, 1, LINKS(AXIS(-1), FREE("trailing"), MUST(INT, "k", "k")), .last = 9},
     {"TopK", OP_TOP_K, 10,
-     LINKS(AXIS(-1), FREE("trailing"), INT("largest", "largest", 1, .since = 11), KEPT(INT, "sorted")), "x k:ints"},
+     LINKS(AXIS(-1), FREE("trailing"), INT("largest", "largest", 1, .since = 11), KEPT(INT, "sorted")),
+     "x k:ints"},
     {"Unique", OP_UNIQUE, 11, LINKS(MAYBE(INT, "axis", "axis"), INT("sorted", "sorted", 1))},
 
     /* Pointwise. Before opset 7 an op broadcasts by attributes, which no link names. */
-    {"Abs", OP_ABS, 1}, {"Neg", OP_NEG, 1}, {"Sign", OP_SIGN, 9}, {"Floor", OP_FLOOR, 1}, {"Ceil", OP_CEIL, 1},
-    {"Round", OP_ROUND, 11}, {"Reciprocal", OP_RECIPROCAL, 1}, {"Sqrt", OP_SQRT, 1}, {"Erf", OP_ERF, 9},
+    {"Abs", OP_ABS, 1}, {"Neg", OP_NEG, 1}, {"Sign", OP_SIGN, 9}, {"Floor", OP_FLOOR, 1},
+    {"Ceil", OP_CEIL, 1}, {"Round", OP_ROUND, 11}, {"Reciprocal", OP_RECIPROCAL, 1}, {"Sqrt", OP_SQRT, 1},
     {"Exp", OP_EXP, 1}, {"Expm1", OP_EXPM1, 29}, {"Log", OP_LOG, 1}, {"Log1p", OP_LOG1P, 29},
-    {"Sin", OP_SIN, 7}, {"Cos", OP_COS, 7}, {"Tan", OP_TAN, 7},
+    {"Sin", OP_SIN, 7}, {"Cos", OP_COS, 7}, {"Tan", OP_TAN, 7}, {"Erf", OP_ERF, 9},
     {"Asin", OP_ASIN, 7}, {"Acos", OP_ACOS, 7}, {"Atan", OP_ATAN, 7},
     {"Sinh", OP_SINH, 9}, {"Cosh", OP_COSH, 9}, {"Tanh", OP_TANH, 1},
     {"Asinh", OP_ASINH, 9}, {"Acosh", OP_ACOSH, 9}, {"Atanh", OP_ATANH, 9},
-    {"Relu", OP_RELU, 1}, {"Sigmoid", OP_SIGMOID, 1}, {"Softplus", OP_SOFTPLUS, 1}, {"Softsign", OP_SOFTSIGN, 1},
-    {"Mish", OP_MISH, 18}, {"HardSwish", OP_HARD_SWISH, 14}, {"PRelu", OP_PRELU, 7},
+    {"Relu", OP_RELU, 1}, {"Sigmoid", OP_SIGMOID, 1}, {"Softplus", OP_SOFTPLUS, 1},
+    {"Softsign", OP_SOFTSIGN, 1}, {"Mish", OP_MISH, 18}, {"HardSwish", OP_HARD_SWISH, 14},
+    {"PRelu", OP_PRELU, 7},
     {"Add", OP_ADD, 1}, {"Sub", OP_SUB, 1}, {"Mul", OP_MUL, 1}, {"Div", OP_DIV, 1}, {"Pow", OP_POW, 1},
     {"Max", OP_MAX, 1}, {"Min", OP_MIN, 1}, {"Sum", OP_ADD_N, 1}, {"Mean", OP_MEAN_N, 1},
     {"Equal", OP_EQUAL, 1}, {"Less", OP_LESS, 1}, {"Greater", OP_GREATER, 1},
@@ -243,7 +265,8 @@ static const Spelling spellings[] = {
     {"Not", OP_NOT, 1}, {"And", OP_AND, 1}, {"Or", OP_OR, 1}, {"Xor", OP_XOR, 1}, {"Where", OP_WHERE, 9},
     {"BitwiseNot", OP_BIT_NOT, 18}, {"BitwiseAnd", OP_BIT_AND, 18}, {"BitwiseOr", OP_BIT_OR, 18},
     {"BitwiseXor", OP_BIT_XOR, 18}, {"IsNaN", OP_IS_NAN, 9},
-    {"IsInf", OP_IS_INF, 10, LINKS(INT("detect_positive", "positive", 1), INT("detect_negative", "negative", 1))},
+    {"IsInf", OP_IS_INF, 10,
+     LINKS(INT("detect_positive", "positive", 1), INT("detect_negative", "negative", 1))},
     {"Mod", OP_MOD, 10, LINKS(ONLY("fmod", 0))},
     {"Mod", OP_REM, 10, LINKS(MUST(INT, "fmod", NULL, 1, .only = true))},
     {"BitShift", OP_SHIFT_LEFT, 11, LINKS(MUST(WORD, "direction", NULL, .words = WORDS("LEFT")))},
@@ -255,7 +278,8 @@ static const Spelling spellings[] = {
     {"ThresholdedRelu", OP_THRESHOLDED_RELU, 10, LINKS(ALPHA(1))},
     {"HardSigmoid", OP_HARD_SIGMOID, 1, LINKS(ALPHA(0.2F), FLOAT("beta", "beta", 0.5))},
     {"Swish", OP_SWISH, 24, LINKS(ALPHA(1))},
-    {"Gelu", OP_GELU, 20, LINKS({LINK_CHOICE, DEFAULTED, "approximate", "approximate", .words = WORDS("none", "tanh")})},
+    {"Gelu", OP_GELU, 20,
+     LINKS({LINK_CHOICE, DEFAULTED, "approximate", "approximate", .words = WORDS("none", "tanh")})},
     {"Shrink", OP_SHRINK, 9, LINKS(FLOAT("bias", "bias", 0), FLOAT("lambd", "lambda", 0.5))},
     {"Clip", OP_CLIP, 6, LINKS(FLOAT("min", "low", -FLT_MAX), FLOAT("max", "high", FLT_MAX)), .last = 10},
     {"Clip", OP_CLIP, 11},
@@ -278,7 +302,8 @@ static const Spelling spellings[] = {
 
     /* Spectra */
     {"HannWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER), "size:index"},
-    {"HammingWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER, ALWAYS_WORD("kind", "hamming")), "size:index", .last = 28},
+    {"HammingWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER, ALWAYS_WORD("kind", "hamming")), "size:index",
+     .last = 28},
     {"BlackmanWindow", OP_COSINE_WINDOW, 17, LINKS(TAPER, ALWAYS_WORD("kind", "blackman")), "size:index"},
     {"DFT", OP_DFT, 17, LINKS(AXIS(1), FOURIER), "x length:index", .last = 19},
     {"DFT", OP_DFT, 20, LINKS(FOURIER), "x length:index axis:i64", .hooks = {read_dft}},
@@ -296,12 +321,15 @@ static const Spelling spellings[] = {
     {"Dropout", OP_DROPOUT, 12, LINKS(MAYBE(INT, "seed", "seed"))},
 
     /* Control flow and sequences */
-    {"If", OP_IF, 1, LINKS(MUST(BODY, "then_branch", NULL, 0), MUST(BODY, "else_branch", NULL, 1)), "condition"},
+    {"If", OP_IF, 1, LINKS(MUST(BODY, "then_branch", NULL, 0), MUST(BODY, "else_branch", NULL, 1)),
+     "condition"},
     {"Loop", OP_LOOP, 1, LINKS(MUST(BODY, "body", NULL, 0)), "turns:i64 condition x"},
     {"Scan", OP_SCAN, 9,
      LINKS(MUST(BODY, "body", NULL, 0), MUST(INT, "num_scan_inputs", "scanned"),
-           MAYBE(INTS, "scan_input_axes", "input_axes"), MAYBE(INTS, "scan_input_directions", "input_reversed"),
-           MAYBE(INTS, "scan_output_axes", "output_axes"), MAYBE(INTS, "scan_output_directions", "output_reversed"))},
+           MAYBE(INTS, "scan_input_axes", "input_axes"),
+           MAYBE(INTS, "scan_input_directions", "input_reversed"),
+           MAYBE(INTS, "scan_output_axes", "output_axes"),
+           MAYBE(INTS, "scan_output_directions", "output_reversed"))},
     {"SequenceEmpty", OP_SEQUENCE_OF, 11, LINKS(KEPT(INT, "dtype")), ""},
     {"SequenceConstruct", OP_SEQUENCE_OF, 11},
     {"SequenceInsert", OP_SEQUENCE_INSERT, 11, NULL, "sequence x position:index"},
@@ -309,7 +337,8 @@ static const Spelling spellings[] = {
     {"SequenceAt", OP_SEQUENCE_AT, 11, NULL, "sequence position:index"},
     {"SequenceLength", OP_SEQUENCE_LENGTH, 11},
     {"SplitToSequence", OP_SPLIT_TO_SEQUENCE, 11, LINKS(AXIS(0), KEEP_DIMS), "x sizes:index"},
-    {"ConcatFromSequence", OP_CONCAT_SEQUENCE, 11, LINKS(MUST(INT, "axis", "axis"), INT("new_axis", "new_axis", 0))},
+    {"ConcatFromSequence", OP_CONCAT_SEQUENCE, 11,
+     LINKS(MUST(INT, "axis", "axis"), INT("new_axis", "new_axis", 0))},
 };
 /* clang-format on */
 
