@@ -37,15 +37,36 @@ Status shape_opaque(Inference *inference)
     return GOPT_OK;
 }
 
+/* The body that will run, or -1 if that is unknown. */
+static int chosen_body(const Inference *inference)
+{
+    const Node *node = inference->node;
+    if (node->op == OP_CALL || type_count(operand_type(inference, 0)) != 1)
+        return -1;
+    if (node->op == OP_IF && attr_int(node, "by_size") && operand_type(inference, 0)->rank > 0)
+        return 0;
+    Dim choice = fact_element(inference->in[0], 0);
+    if (!dim_is_number(choice))
+        return -1;
+    if (node->op == OP_IF)
+        return choice == 0;
+    return choice >= 0 && choice < node->bodies.count ? (int)choice : node->bodies.count - 1;
+}
+
+/* PyTorch exports a squeeze as an If whose branches differ in rank, so the choice matters. */
 Status shape_branches(Inference *inference)
 {
     const Node *node = inference->node;
+    int chosen = inference->symbols ? chosen_body(inference) : -1;
     for (int i = 0; inference->symbols && i < node->bodies.count; i++) {
         Graph *body = node->bodies.at[i];
         infer_body(body, facts_for(inference, body, body->inputs.count));
         for (int port = 0; port < node->results.count; port++) {
             const Type *type = &output_fact(body, port)->type;
-            set_result(inference, port, i == 0 ? *type : type_either(&inference->out[port].type, type));
+            if (i == 0 || i == chosen)
+                set_result(inference, port, *type);
+            else if (chosen < 0)
+                set_result(inference, port, type_either(&inference->out[port].type, type));
         }
     }
     return GOPT_OK;

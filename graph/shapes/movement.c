@@ -16,8 +16,7 @@ Status shape_transpose(Inference *inference)
             return MISFIT(inference, "a permutation of %d axes does not fit %s", axes.count,
                           type_text(x).chars);
         TRY(check_rank_limit(inference, axes.count));
-        TRY(operand_axis_list(inference, 1, axes.count, &axes));
-        TRY(check_distinct_axes(inference, &axes));
+        TRY(operand_axes(inference, 1, axes.count, &axes));
     }
 
     Perm perm;
@@ -84,8 +83,7 @@ Status shape_reverse(Inference *inference)
 {
     const Type *x = operand_type(inference, 0);
     Entries axes;
-    TRY(operand_axis_list(inference, 1, x->rank, &axes));
-    TRY(check_distinct_axes(inference, &axes));
+    TRY(operand_axes(inference, 1, x->rank, &axes));
     set_result(inference, 0, *x);
 
     Dim *content = axes.known ? content_from(inference, 0, 0) : NULL;

@@ -20,8 +20,7 @@ Status divide_size(Inference *inference, Dim size, Dim block, Dim *quotient); /*
 
 /* The elements of an operand as axes below `rank`, counted from the front; unknown ones are DIM_UNKNOWN. */
 Status operand_axis_list(Inference *inference, int slot, int rank, Entries *axes);
-Status check_distinct_axes(Inference *inference, const Entries *axes);
-Status operand_axes(Inference *inference, int slot, int rank, Entries *axes); /* both of those */
+Status operand_axes(Inference *inference, int slot, int rank, Entries *axes); /* and distinct */
 bool lists_axis(const Entries *axes, int axis);
 
 /* The elements of an operand as the sizes of a type. */

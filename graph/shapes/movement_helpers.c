@@ -78,7 +78,7 @@ Status operand_axis_list(Inference *inference, int slot, int rank, Entries *axes
     return GOPT_OK;
 }
 
-Status check_distinct_axes(Inference *inference, const Entries *axes)
+static Status check_distinct_axes(Inference *inference, const Entries *axes)
 {
     for (int i = 0; i < axes->count; i++)
         for (int earlier = 0; earlier < i; earlier++)

@@ -6,19 +6,7 @@
 /* Beyond any tensor, and small enough that adding sizes and pads cannot overflow. */
 #define MAX_PAD (INT64_C(1) << 60)
 
-static Status read_mode(Inference *inference, PadMode *mode)
-{
-    static const char *const names[] = {[PAD_CONSTANT] = "constant",
-                                        [PAD_REFLECT] = "reflect",
-                                        [PAD_SYMMETRIC] = "symmetric",
-                                        [PAD_EDGE] = "edge",
-                                        [PAD_WRAP] = "wrap"};
-
-    for (*mode = 0; (int)*mode < COUNT_OF(names); ++*mode)
-        if (attr_is(inference->node, "mode", names[*mode]))
-            return GOPT_OK;
-    return MISFIT(inference, "there is no mode '%s'", attr_string(inference->node, "mode"));
-}
+#define PAD_MODES "constant reflect symmetric edge wrap" /* in the order of PadMode */
 
 /* Takes the amounts for `axes` from operand `slot`. The other axes get none, if it is known which they are.
  */
@@ -62,10 +50,10 @@ static Status resolve_pad(Inference *inference, Type *x, Padding *padding)
     Entries axes;
 
     *x = *operand_type(inference, 0);
-    TRY(read_mode(inference, &padding->mode));
+    TRY(match_word(inference, "mode", PAD_MODES));
+    padding->mode = word_index(inference->node, "mode", PAD_MODES);
     if (operand_fact(inference, 3)) {
-        TRY(operand_axis_list(inference, 3, x->rank, &axes));
-        TRY(check_distinct_axes(inference, &axes));
+        TRY(operand_axes(inference, 3, x->rank, &axes));
     } else {
         int64_t pads = type_count(operand_type(inference, 1));
         if (x->rank == RANK_UNKNOWN && pads >= 0 && pads / 2 <= MAX_RANK)

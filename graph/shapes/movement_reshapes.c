@@ -160,8 +160,7 @@ Status shape_unsqueeze(Inference *inference)
 
     TRY(check_rank_limit(inference, x->rank + axes.count));
     Type y = type_ranked(x->dtype, x->rank + axes.count);
-    TRY(operand_axis_list(inference, 1, y.rank, &axes));
-    TRY(check_distinct_axes(inference, &axes));
+    TRY(operand_axes(inference, 1, y.rank, &axes));
     for (int axis = 0, next = 0; axes.known && axis < y.rank; axis++)
         y.dims[axis] = lists_axis(&axes, axis) ? 1 : x->dims[next++];
     return set_reshaped(inference, y);

@@ -122,8 +122,7 @@ static Status resolve_slice(Inference *inference, Slicing *slicing)
     TRY(parallel_entries(inference, (int[]){1, 2, 3, 4}, lists, 4));
 
     if (operand_fact(inference, 3)) {
-        TRY(operand_axis_list(inference, 3, x->rank, &axes));
-        TRY(check_distinct_axes(inference, &axes));
+        TRY(operand_axes(inference, 3, x->rank, &axes));
     } else {
         axes = (Entries){.count = lists[0].count, .known = lists[0].count >= 0};
         for (int i = 0; i < axes.count; i++)

@@ -53,7 +53,7 @@ TEST(pad_refuses_what_cannot_fit)
     assert_refuses(THREE "y = Pad(x, [1,1,1])", GOPT_INVALID, "do not fit 1 axes");
     assert_refuses(THREE "y = Pad(x, [9223372036854775807,1])", GOPT_INVALID, "out of range");
     assert_refuses(THREE "y = Pad(x, [-3,1]) mode=edge", GOPT_INVALID, "no elements to pad with");
-    assert_refuses(THREE "y = Pad(x, [1,1]) mode=median", GOPT_INVALID, "no mode 'median'");
+    assert_refuses(THREE "y = Pad(x, [1,1]) mode=median", GOPT_INVALID, "unknown mode 'median'");
     assert_refuses(THREE "y = Pad(x, [1,1], i32[0]{})", GOPT_INVALID, "must be one number");
 }
 

@@ -102,6 +102,19 @@ TEST(range_counts_floats_as_its_framework_does)
     assert_infers("y = Range(0.0, 5.8, 0.1) fine_count=1", "f32[59]");
 }
 
+#define SQUEEZE_OR_NOT " { p = Input; q = Squeeze(p, [1]); return q } { p = Input; return p }"
+#define IF_AXIS_IS_ONE "s = Shape(x); n = Gather(s, [1], 0); c = Equal(n, [1]); y = If(c, x)" SQUEEZE_OR_NOT
+
+TEST(a_known_choice_of_branch_gives_its_shape)
+{
+    assert_infers("x = Input : f32[N,1,5];" IF_AXIS_IS_ONE, "f32[N,5]");
+    assert_infers("x = Input : f32[N,2,5];" IF_AXIS_IS_ONE, "f32[N,2,5]");
+    assert_infers("x = Input : f32[N,C,5];" IF_AXIS_IS_ONE, "f32[*]");
+    assert_infers("x = Input : f32[N,1]; y = If([0], x) by_size=1" SQUEEZE_OR_NOT, "f32[N]");
+    assert_infers("x = Input : f32[N,1]; y = Case(0, x)" SQUEEZE_OR_NOT, "f32[N]");
+    assert_infers("x = Input : f32[N,1]; y = Case(-1, x)" SQUEEZE_OR_NOT, "f32[N,1]");
+}
+
 RUN_TESTS(cmocka_unit_test(shape_gives_a_range_of_sizes), cmocka_unit_test(size_and_rank_count),
           cmocka_unit_test(fill_takes_the_type_of_its_value), cmocka_unit_test(range_stops_before_its_limit),
           cmocka_unit_test(broadcast_gradient_args_follows_tensorflow),
@@ -109,4 +122,5 @@ RUN_TESTS(cmocka_unit_test(shape_gives_a_range_of_sizes), cmocka_unit_test(size_
           cmocka_unit_test(invert_permutation_checks_its_operand),
           cmocka_unit_test(pytorch_splits_heads_symbolically), cmocka_unit_test(pytorch_reorders_its_pads),
           cmocka_unit_test(keras_flattens_and_restores_an_image),
-          cmocka_unit_test(range_counts_floats_as_its_framework_does))
+          cmocka_unit_test(range_counts_floats_as_its_framework_does),
+          cmocka_unit_test(a_known_choice_of_branch_gives_its_shape))
