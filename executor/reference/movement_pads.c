@@ -12,7 +12,7 @@ static int64_t extended(PadMode mode, int64_t place, int64_t size)
 {
     if (place >= 0 && place < size)
         return place;
-    if (mode == PAD_CONSTANT)
+    if (mode == PAD_CONSTANT || size <= 0)
         return NO_ROW;
     if (mode == PAD_EDGE || size == 1)
         return place < 0 ? 0 : size - 1;
@@ -46,7 +46,7 @@ static Rows shifted_rows(Call *call, const Type *x, const Type *y, PadMode mode,
             int64_t outer = rows.at[row];
             for (int64_t i = 0; i < y->dims[axis]; i++) {
                 int64_t source = extended(mode, i - shifts[axis].shift - kept.begin, kept.size);
-                bool filled = outer == NO_ROW || source == NO_ROW || kept.size == 0;
+                bool filled = outer == NO_ROW || source == NO_ROW;
                 rows.at[row * y->dims[axis] + i] =
                     filled ? NO_ROW : outer * x->dims[axis] + kept.begin + source;
             }
@@ -59,7 +59,7 @@ static Rows shifted_rows(Call *call, const Type *x, const Type *y, PadMode mode,
 static Rows padded_rows(Call *call, const Type *x, const Type *y)
 {
     Padding padding = padding_of(call->scratch, call->node, call->in);
-    Shift shifts[MAX_RANK];
+    Shift shifts[MAX_RANK] = {0};
 
     for (int axis = 0; axis < x->rank; axis++)
         shifts[axis] = (Shift){padding.before[axis], padding_kept(&padding, axis, x->dims[axis])};
@@ -89,7 +89,7 @@ Status ref_mirror_pad_grad(Call *call)
 Status ref_center_crop_pad(Call *call)
 {
     const Type *x = &call->in[0]->type, *y = &call->out[0]->type;
-    Shift shifts[MAX_RANK];
+    Shift shifts[MAX_RANK] = {0};
 
     for (int axis = 0; axis < y->rank; axis++)
         shifts[axis] = (Shift){(y->dims[axis] - x->dims[axis]) / 2, {0, 1, x->dims[axis]}};
@@ -100,7 +100,7 @@ Status ref_center_crop_pad(Call *call)
 Status ref_roll(Call *call)
 {
     const Tensor *x = call->in[0], *axes = call->in[1];
-    Shift shifts[MAX_RANK];
+    Shift shifts[MAX_RANK] = {0};
     if (tensor_count(x) == 0)
         return GOPT_OK;
 
