@@ -75,7 +75,8 @@ HANDLER(set_strategy)
 /* GOPT_LAYOUT_KEEP if it names none up to `last`. */
 static gopt_layout layout_named(const char *name, gopt_layout last)
 {
-    static const char *const names[] = {[GOPT_LAYOUT_NCHW] = "nchw", [GOPT_LAYOUT_NHWC] = "nhwc", [GOPT_LAYOUT_BEST] = "best"};
+    static const char *const names[] = {
+        [GOPT_LAYOUT_NCHW] = "nchw", [GOPT_LAYOUT_NHWC] = "nhwc", [GOPT_LAYOUT_BEST] = "best"};
     while (last != GOPT_LAYOUT_KEEP && strcasecmp(names[last], name) != 0)
         last--;
     return last;
@@ -113,7 +114,8 @@ HANDLER(add_fetch)
 }
 
 /* Cuts NAME=REST at `equals`. */
-static gopt_status start_input(Arguments *arguments, const Flag *flag, char *word, char *equals, gopt_error *err)
+static gopt_status start_input(Arguments *arguments, const Flag *flag, char *word, char *equals,
+                               gopt_error *err)
 {
     if (!equals || equals == word)
         return malformed(flag, word, err);
@@ -150,23 +152,35 @@ HANDLER(add_shape)
 }
 
 static const Flag flags[] = {
-    {"-o", "OUT", OPTIMIZE, set_text, FIELD(output), "write the result: .onnx, .pb, .pbtxt, .meta, .gopt or a SavedModel folder"},
+    {"-o", "OUT", OPTIMIZE, set_text, FIELD(output),
+     "write the result: .onnx, .pb, .pbtxt, .meta, .gopt or a SavedModel folder"},
     {"--out-dir", "DIR", RUN, set_text, FIELD(out_dir), "write output_0.npy, output_1.npy... there"},
-    {"--input", "NAME=FILE.npy", ANY, add_input, 0, "an example value, or NAME=3; it never specializes the graph"},
+    {"--input", "NAME=FILE.npy", ANY, add_input, 0,
+     "an example value, or NAME=3; it never specializes the graph"},
     {"--shape", "NAME=1x3x224x224", ANY, add_shape, 0, "the same with random data"},
     {"--freeze-shapes", NULL, OPTIMIZE, set_freeze, 0, "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_fetch, 0, "an output; repeatable; in TensorFlow x means x:0"},
-    {"--layout", "nchw|nhwc", OPTIMIZE | RUN, set_layout, 0, "every convolution takes it, unless its device cannot"},
-    {"--input-layout", "[NAME=]nchw|nhwc|best", OPTIMIZE, add_request, GOPT_ROLE_INPUT, "change the model's own inputs"},
-    {"--output-layout", "[NAME=]nchw|nhwc|best", OPTIMIZE, add_request, GOPT_ROLE_OUTPUT, "change the model's own outputs"},
-    {"--pin", "NAME[=nchw|nhwc]", OPTIMIZE, add_request, GOPT_ROLE_PIN, "compute that tensor in its present layout, or in this one"},
-    {"--strategy", "optimal|greedy", OPTIMIZE | RUN, set_strategy, 0, "how layouts are chosen; greedy is Grappler's way"},
+    {"--layout", "nchw|nhwc", OPTIMIZE | RUN, set_layout, 0,
+     "every convolution takes it, unless its device cannot"},
+    {"--input-layout", "[NAME=]nchw|nhwc|best", OPTIMIZE, add_request, GOPT_ROLE_INPUT,
+     "change the model's own inputs"},
+    {"--output-layout", "[NAME=]nchw|nhwc|best", OPTIMIZE, add_request, GOPT_ROLE_OUTPUT,
+     "change the model's own outputs"},
+    {"--pin", "NAME[=nchw|nhwc]", OPTIMIZE, add_request, GOPT_ROLE_PIN,
+     "compute that tensor in its present layout, or in this one"},
+    {"--strategy", "optimal|greedy", OPTIMIZE | RUN, set_strategy, 0,
+     "how layouts are chosen; greedy is Grappler's way"},
     {"--passes", "A,B|none", OPTIMIZE | RUN, set_text, FIELD(optimize.passes), "the passes to run"},
-    {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain), "list each remaining transpose and what forces it"},
-    {"--no-verify", NULL, OPTIMIZE, set_switch, FIELD(no_verify), "do not compare the result with the original"},
-    {"--trace", "FILE.json", OPTIMIZE | RUN, set_text, FIELD(trace), "write a Chrome trace; without a file, to trace.json"},
-    {"--cost-graph", "FILE", OPTIMIZE | RUN, set_text, FIELD(cost_graph), "write the result's measured CostGraphDef: .pb or .pbtxt"},
-    {"--backend", "cpu|reference", OPTIMIZE | RUN, set_text, FIELD(run.backend), "where graphs run; cpu by default"},
+    {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
+     "list each remaining transpose and what forces it"},
+    {"--no-verify", NULL, OPTIMIZE, set_switch, FIELD(no_verify),
+     "do not compare the result with the original"},
+    {"--trace", "FILE.json", OPTIMIZE | RUN, set_text, FIELD(trace),
+     "write a Chrome trace; without a file, to trace.json"},
+    {"--cost-graph", "FILE", OPTIMIZE | RUN, set_text, FIELD(cost_graph),
+     "write the result's measured CostGraphDef: .pb or .pbtxt"},
+    {"--backend", "cpu|reference", OPTIMIZE | RUN, set_text, FIELD(run.backend),
+     "where graphs run; cpu by default"},
     {"--threads", "N", OPTIMIZE | RUN, set_threads, 0, "by default one for each core"},
     {"--json", NULL, ANY, set_switch, FIELD(json), "print one JSON object instead of the summary"},
     {"--help", NULL, ANY, set_switch, FIELD(help), "print this"},
@@ -191,8 +205,10 @@ void print_help(Command command)
     putchar('\n');
     for (const Flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
         if (flag->commands & command)
-            printf("  %s %-*s %s\n", flag->name, 37 - (int)strlen(flag->name), flag->value ? flag->value : "", flag->help);
-    puts("\nExit status: 0 done; 1 results differ; 2 wrong usage; 3 a file is unreadable, unwritable, invalid or\n"
+            printf("  %s %-*s %s\n", flag->name, 37 - (int)strlen(flag->name), flag->value ? flag->value : "",
+                   flag->help);
+    puts("\nExit status: 0 done; 1 results differ; 2 wrong usage; 3 a file is unreadable, unwritable, "
+         "invalid or\n"
          "past a limit; 4 valid but not supported.");
 }
 
@@ -217,7 +233,8 @@ static gopt_status parse_flag(Arguments *arguments, char ***at, gopt_error *err)
     if (!(flag->commands & arguments->command))
         return usage_error(err, "%s does not go with this command; see its --help", flag->name);
     if (!flag->value)
-        return value ? usage_error(err, "%s takes no value", flag->name) : flag->handle(arguments, flag, NULL, err);
+        return value ? usage_error(err, "%s takes no value", flag->name)
+                     : flag->handle(arguments, flag, NULL, err);
 
     bool next_is_value = next && (next[0] != '-' || !find_flag(next));
     if (!value && strcmp(flag->name, "--trace") == 0 && !(next_is_value && ends_with(next, ".json")))
@@ -239,7 +256,9 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
         else if (!flags_end && **at == '-')
             TRY(parse_flag(arguments, &at, err));
         else if (arguments->model)
-            return usage_error(err, "give one model after the command, not both '%s' and '%s'; see graphopt --help", arguments->model, *at);
+            return usage_error(
+                err, "give one model after the command, not both '%s' and '%s'; see graphopt --help",
+                arguments->model, *at);
         else
             arguments->model = *at;
     }

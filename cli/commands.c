@@ -42,7 +42,8 @@ static gopt_status load(Job *job, gopt_error *err)
     if (arguments->fetches.count == 0)
         return GOPT_OK;
     gopt_model *whole = job->model;
-    gopt_status status = gopt_model_fetch(&job->model, whole, arguments->fetches.at, arguments->fetches.count, err);
+    gopt_status status =
+        gopt_model_fetch(&job->model, whole, arguments->fetches.at, arguments->fetches.count, err);
     gopt_model_free(whole);
     return status;
 }
@@ -53,10 +54,13 @@ static gopt_status profile(Job *job, gopt_error *err)
     if (arguments->trace)
         TRY(gopt_profile_model(&job->original_profile, job->model, arguments->inputs, &arguments->run, err));
     if (arguments->trace || arguments->cost_graph)
-        TRY(gopt_profile_model(&job->optimized_profile, job->optimization->model, arguments->inputs, &arguments->run, err));
+        TRY(gopt_profile_model(&job->optimized_profile, job->optimization->model, arguments->inputs,
+                               &arguments->run, err));
     if (arguments->trace)
-        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile, arguments->trace, err));
-    return arguments->cost_graph ? gopt_cost_graph_save(job->optimized_profile, arguments->cost_graph, err) : GOPT_OK;
+        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile,
+                            arguments->trace, err));
+    return arguments->cost_graph ? gopt_cost_graph_save(job->optimized_profile, arguments->cost_graph, err)
+                                 : GOPT_OK;
 }
 
 static gopt_status optimize_command(Job *job, gopt_error *err)

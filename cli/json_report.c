@@ -36,7 +36,8 @@ static json_t *counts(const gopt_summary *summary)
                      (json_int_t)summary->weight_bytes, "transposes", (json_int_t)summary->transposes,
                      "transpose_bytes", (json_int_t)summary->transpose_bytes, "unsized_transposes",
                      (json_int_t)summary->unsized_transposes, "nchw_convolutions",
-                     (json_int_t)summary->nchw_convolutions, "nhwc_convolutions", (json_int_t)summary->nhwc_convolutions);
+                     (json_int_t)summary->nchw_convolutions, "nhwc_convolutions",
+                     (json_int_t)summary->nhwc_convolutions);
 }
 
 static json_t *ports(const gopt_port *const *all, size_t count)
@@ -49,11 +50,13 @@ static json_t *inspection(const gopt_summary *summary)
 {
     const gopt_op_count *const *ops = summary->ops;
     ARRAY(op_list, summary->op_count,
-          json_pack("{so sI sb}", "op", text(ops[i]->op), "count", (json_int_t)ops[i]->count, "opaque", ops[i]->opaque));
+          json_pack("{so sI sb}", "op", text(ops[i]->op), "count", (json_int_t)ops[i]->count, "opaque",
+                    ops[i]->opaque));
     return json_pack("{ss so so so so so}", "format", summary->format, "opset",
                      summary->opset ? json_integer(summary->opset) : json_null(), "input_types",
                      ports(summary->inputs, summary->input_count), "output_types",
-                     ports(summary->outputs, summary->output_count), "counts", counts(summary), "ops", op_list);
+                     ports(summary->outputs, summary->output_count), "counts", counts(summary), "ops",
+                     op_list);
 }
 
 /* Each name that was given, and each of the model's own, to its name in the written model. */
@@ -64,7 +67,8 @@ static json_t *name_map(const Job *job, Names given, const gopt_port *const *own
     for (size_t i = 0; i < (given.count ? given.count : own_count); i++) {
         const char *name = given.count ? given.at[i] : own[i]->name;
         json_t *key = text(name);
-        json_object_set_new(map, json_string_value(key), text(gopt_model_saved_name(model, name, job->arguments->output)));
+        json_object_set_new(map, json_string_value(key),
+                            text(gopt_model_saved_name(model, name, job->arguments->output)));
         json_decref(key);
     }
     return map;
@@ -77,7 +81,8 @@ static json_t *verdict(const gopt_verification *verification)
         return json_null();
     ARRAY(notes, verification->note_count, text(verification->notes[i]));
     return json_pack("{ss sI so so}", "coverage", coverages[verification->coverage], "tensors_compared",
-                     (json_int_t)verification->tensors_compared, "largest_error", real(verification->largest_error), "notes", notes);
+                     (json_int_t)verification->tensors_compared, "largest_error",
+                     real(verification->largest_error), "notes", notes);
 }
 
 static json_t *pass(const gopt_pass_record *record)
@@ -88,14 +93,16 @@ static json_t *pass(const gopt_pass_record *record)
 
 static json_t *reason(const gopt_transpose_reason *why)
 {
-    return json_pack("{so so so so}", "node", text(why->node), "bytes", why->bytes < 0 ? json_null() : json_integer(why->bytes),
-                     "upstream", text(why->upstream), "downstream", text(why->downstream));
+    return json_pack("{so so so so}", "node", text(why->node), "bytes",
+                     why->bytes < 0 ? json_null() : json_integer(why->bytes), "upstream", text(why->upstream),
+                     "downstream", text(why->downstream));
 }
 
 static json_t *change(const gopt_interface_change *what)
 {
     ARRAY(perm, what->rank, json_integer(what->perm[i]));
-    return json_pack("{ss so so}", "role", what->role == GOPT_ROLE_INPUT ? "input" : "output", "name", text(what->name), "perm", perm);
+    return json_pack("{ss so so}", "role", what->role == GOPT_ROLE_INPUT ? "input" : "output", "name",
+                     text(what->name), "perm", perm);
 }
 
 static json_t *optimization(const Job *job)
@@ -104,15 +111,16 @@ static json_t *optimization(const Job *job)
     ARRAY(passes, result->pass_count, pass(result->passes[i]));
     ARRAY(reasons, result->reason_count, reason(result->reasons[i]));
     ARRAY(changes, result->change_count, change(result->changes[i]));
-    return json_pack("{ss so so so sb so so so so}", "format", job->before->format, "output", text(job->arguments->output),
-                     "before", counts(job->before), "after", counts(job->after), "optimal", result->optimal, "passes", passes,
-                     "remaining_transposes", reasons, "interface_changes", changes, "verification", verdict(job->verification));
+    return json_pack("{ss so so so sb so so so so}", "format", job->before->format, "output",
+                     text(job->arguments->output), "before", counts(job->before), "after", counts(job->after),
+                     "optimal", result->optimal, "passes", passes, "remaining_transposes", reasons,
+                     "interface_changes", changes, "verification", verdict(job->verification));
 }
 
 static json_t *output(const gopt_output *result)
 {
-    return json_pack("{so ss so so so}", "name", text(result->name), "type", result->type, "minimum", real(result->minimum),
-                     "mean", real(result->mean), "maximum", real(result->maximum));
+    return json_pack("{so ss so so so}", "name", text(result->name), "type", result->type, "minimum",
+                     real(result->minimum), "mean", real(result->mean), "maximum", real(result->maximum));
 }
 
 static json_t *results(const gopt_results *all)
@@ -140,14 +148,16 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
     static const gopt_summary nothing;
     const Arguments *arguments = job->arguments;
     const gopt_summary *own = job->before ? job->before : &nothing;
-    json_t *report = json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model), "inputs",
-                               name_map(job, arguments->input_names, own->inputs, own->input_count), "outputs",
-                               name_map(job, arguments->fetches, own->outputs, own->output_count));
+    json_t *report = json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model),
+                               "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
+                               "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
     int failed = json_object_update_new(report, arguments->command == OPTIMIZE ? optimization(job)
                                                 : arguments->command == RUN    ? results(job->results)
                                                                                : inspection(job->before));
     if (job->optimized_profile)
-        failed |= json_object_set_new(report, "run_seconds", json_pack("{so so}", "before", seconds(job->original_profile), "after", seconds(job->optimized_profile)));
+        failed |= json_object_set_new(report, "run_seconds",
+                                      json_pack("{so so}", "before", seconds(job->original_profile), "after",
+                                                seconds(job->optimized_profile)));
     if (failed)
         json_decref(report);
     if (!failed && print_object(report))
@@ -158,5 +168,6 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
 
 void print_json_error(int status, const gopt_error *err)
 {
-    print_object(json_pack("{si si so}", "version", JSON_VERSION, "status", status, "error", text(err->message)));
+    print_object(
+        json_pack("{si si so}", "version", JSON_VERSION, "status", status, "error", text(err->message)));
 }

@@ -25,7 +25,8 @@ static Cell bytes_cell(int64_t bytes, bool at_least)
     for (; size >= 999.95; unit++)
         size /= 1000;
     if (bytes > 0 || (bytes == 0 && !at_least))
-        (void)snprintf(cell.chars, sizeof cell.chars, "%s%.*f %s", at_least ? "over " : "", unit > 0, size, units[unit]);
+        (void)snprintf(cell.chars, sizeof cell.chars, "%s%.*f %s", at_least ? "over " : "", unit > 0, size,
+                       units[unit]);
     return cell;
 }
 
@@ -57,7 +58,9 @@ static void print_line(const char *start, const char *name, const char *end)
 static void print_heading(const Job *job)
 {
     const gopt_summary *summary = job->before;
-    const char *format = strcmp(summary->format, "onnx") == 0 ? "ONNX" : strcmp(summary->format, "text") == 0 ? "text form" : "TensorFlow";
+    const char *format = strcmp(summary->format, "onnx") == 0   ? "ONNX"
+                         : strcmp(summary->format, "text") == 0 ? "text form"
+                                                                : "TensorFlow";
     print_name(job->arguments->model);
     printf(": %s", format);
     if (summary->opset)
@@ -83,17 +86,21 @@ static void print_inspection(const Job *job)
     printf("\nNodes: %" PRId64 "\n", summary->nodes);
     for (size_t i = 0; i < summary->op_count; i++) {
         printf("  %7" PRId64, summary->ops[i]->count);
-        print_line("  ", summary->ops[i]->op, summary->ops[i]->opaque ? "  (unknown: kept as it is)\n" : "\n");
+        print_line("  ", summary->ops[i]->op,
+                   summary->ops[i]->opaque ? "  (unknown: kept as it is)\n" : "\n");
     }
-    printf("\nConvolutions: %" PRId64 " NCHW, %" PRId64 " NHWC\n", summary->nchw_convolutions, summary->nhwc_convolutions);
-    printf("Transposes: %" PRId64 " that reorder data (%s)\n", summary->transposes, moved_cell(summary).chars);
+    printf("\nConvolutions: %" PRId64 " NCHW, %" PRId64 " NHWC\n", summary->nchw_convolutions,
+           summary->nhwc_convolutions);
+    printf("Transposes: %" PRId64 " that reorder data (%s)\n", summary->transposes,
+           moved_cell(summary).chars);
 }
 
 static void print_changes(const gopt_optimization *optimization)
 {
     for (size_t i = 0; i < optimization->change_count; i++) {
         const gopt_interface_change *change = optimization->changes[i];
-        print_line(change->role == GOPT_ROLE_INPUT ? "Input '" : "Output '", change->name, "' is now transposed by [");
+        print_line(change->role == GOPT_ROLE_INPUT ? "Input '" : "Output '", change->name,
+                   "' is now transposed by [");
         for (size_t axis = 0; axis < change->rank; axis++)
             printf("%s%" PRId64, axis ? "," : "", change->perm[axis]);
         printf("].\n");
@@ -104,7 +111,9 @@ static void print_reasons(const Job *job)
 {
     const gopt_optimization *optimization = job->optimization;
     if (optimization->optimal)
-        printf("The layout is optimal.%s\n", optimization->reason_count && !job->arguments->explain ? " --explain says why transposes remain." : "");
+        printf("The layout is optimal.%s\n", optimization->reason_count && !job->arguments->explain
+                                                 ? " --explain says why transposes remain."
+                                                 : "");
     for (size_t i = 0; job->arguments->explain && i < optimization->reason_count; i++) {
         const gopt_transpose_reason *reason = optimization->reasons[i];
         print_line("Transpose '", reason->node, "'");
@@ -117,10 +126,13 @@ static void print_reasons(const Job *job)
 static void print_verdict(const gopt_verification *verification)
 {
     if (!verification || verification->coverage == GOPT_COVERED_NONE) {
-        printf("NOT verified%s\n", verification ? (verification->note_count ? ":" : ": there is no output to compare.") : ", as asked.");
+        printf("NOT verified%s\n", verification
+                                       ? (verification->note_count ? ":" : ": there is no output to compare.")
+                                       : ", as asked.");
     } else {
         size_t count = verification->tensors_compared;
-        printf("%s: %zu %s the original", verification->coverage == GOPT_COVERED_FULLY ? "Verified" : "Partly verified", count,
+        printf("%s: %zu %s the original",
+               verification->coverage == GOPT_COVERED_FULLY ? "Verified" : "Partly verified", count,
                count == 1 ? "tensor matches" : "tensors match");
         if (verification->largest_error > 0)
             printf(" to within %.1e of scale.\n", verification->largest_error);
@@ -141,9 +153,11 @@ static void print_optimization(const Job *job)
     print_row("transposes", count_cell(before->transposes), count_cell(after->transposes));
     print_row("bytes transposed", moved_cell(before), moved_cell(after));
     if (before->nchw_convolutions || after->nchw_convolutions)
-        print_row("NCHW convolutions", count_cell(before->nchw_convolutions), count_cell(after->nchw_convolutions));
+        print_row("NCHW convolutions", count_cell(before->nchw_convolutions),
+                  count_cell(after->nchw_convolutions));
     if (before->nhwc_convolutions || after->nhwc_convolutions)
-        print_row("NHWC convolutions", count_cell(before->nhwc_convolutions), count_cell(after->nhwc_convolutions));
+        print_row("NHWC convolutions", count_cell(before->nhwc_convolutions),
+                  count_cell(after->nhwc_convolutions));
     if (job->optimized_profile)
         print_row("one run in graphopt", time_cell(job->original_profile), time_cell(job->optimized_profile));
     putchar('\n');

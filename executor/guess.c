@@ -4,7 +4,8 @@
 #include "graph/census.h"
 #include "graph/random.h"
 
-const Guess guesses[GUESS_COUNT] = {{2, 32, false}, {1, 224, false}, {1, 32, true}, {1, 3, true}, {1, 1, false}};
+const Guess guesses[GUESS_COUNT] = {
+    {2, 32, false}, {1, 224, false}, {1, 32, true}, {1, 3, true}, {1, 1, false}};
 
 enum { FURTHEST_READER = 6, MOST_READERS = 4 };
 
@@ -15,7 +16,8 @@ static Type wanted_by_convolution(const Node *conv, const Type *filter)
         return image;
     Dim channels = filter->dims[attr_is(conv, "filter", "oihw") ? 1 : filter->rank - 2];
     int64_t groups = attr_is(conv, "filter", "hwcm") ? 1 : attr_int(conv, "groups");
-    image.dims[node_is_channels_last(conv) ? image.rank - 1 : 1] = dim_multiply(NULL, channels, groups ? groups : 1);
+    image.dims[node_is_channels_last(conv) ? image.rank - 1 : 1] =
+        dim_multiply(NULL, channels, groups ? groups : 1);
     return image;
 }
 
@@ -34,7 +36,8 @@ static Type wanted_by_readers(const Value *value, int distance)
         } else if (reader->op == OP_TRANSPOSE && transpose_perm(reader, &perm)) {
             by_this = wanted_by_readers(node_result(reader, 0), distance + 1);
             by_this = type_permuted(&by_this, perm_inverse(perm));
-        } else if (reader->op == OP_IDENTITY || (reader->operands.count == 1 && op_is_pointwise(reader->op))) {
+        } else if (reader->op == OP_IDENTITY ||
+                   (reader->operands.count == 1 && op_is_pointwise(reader->op))) {
             by_this = wanted_by_readers(node_result(reader, 0), distance + 1);
             by_this.dtype = reader->op == OP_CAST ? DT_UNKNOWN : by_this.dtype;
         }

@@ -14,8 +14,8 @@ enum { GUESS_COUNT = 5 };
 
 extern const Guess guesses[GUESS_COUNT];
 
-/* Every size a number: what is known of the value, what its readers' weights imply, what `like` (or NULL) has, and
- * for the rest the guess. */
+/* Every size a number: what is known of the value, what its readers' weights imply, what `like` (or NULL)
+ * has, and for the rest the guess. */
 Type guess_type(const Value *value, const Type *like, const Guess *guess);
 
 Tensor *guess_tensor(Arena *arena, Type type, const Guess *guess, uint64_t seed);

@@ -47,7 +47,8 @@ Status gopt_inputs_add_number(gopt_inputs *inputs, const char *name, double valu
     return handle_extend(inputs, add_given, &(Given){GIVEN_NUMBER, name, .number = value}, err);
 }
 
-Status gopt_inputs_add_shape(gopt_inputs *inputs, const char *name, const int64_t *sizes, size_t rank, Error *err)
+Status gopt_inputs_add_shape(gopt_inputs *inputs, const char *name, const int64_t *sizes, size_t rank,
+                             Error *err)
 {
     if (rank > MAX_RANK)
         return FAIL(err, GOPT_USAGE, "the shape of '%s' has more than %d axes", name, MAX_RANK);
@@ -71,7 +72,8 @@ static Status unknown_input(const Model *model, const char *name, Arena *arena, 
     Text names = {.arena = arena};
     text_append(&names, "", 0);
     for (int i = 0; i < model->main->inputs.count && i <= MOST_LISTED; i++)
-        text_printf(&names, i < MOST_LISTED ? "%s'%s'" : "%s...", i ? ", " : "", input_name(model->main->inputs.at[i]));
+        text_printf(&names, i < MOST_LISTED ? "%s'%s'" : "%s...", i ? ", " : "",
+                    input_name(model->main->inputs.at[i]));
     return FAIL(err, GOPT_USAGE, "%s: there is no input '%s'; the model has %s", model->path, name,
                 names.length ? names.chars : "none");
 }
@@ -83,8 +85,10 @@ static Status fill_with_number(Tensor **out, const Given *given, Type type, Aren
     *out = tensor_new(arena, type_both(&type, &(Type){DT_F32, 0}));
     for (int64_t i = 0, count = tensor_count(*out); i < count; i++)
         tensor_set_float(*out, i, given->number);
-    if (tensor_count(*out) > 0 && !dtype_is_float((*out)->type.dtype) && tensor_float(*out, 0) != given->number)
-        return FAIL(err, GOPT_USAGE, "input '%s' is %s, which cannot hold %g", given->name, dtype_name(type.dtype), given->number);
+    if (tensor_count(*out) > 0 && !dtype_is_float((*out)->type.dtype) &&
+        tensor_float(*out, 0) != given->number)
+        return FAIL(err, GOPT_USAGE, "input '%s' is %s, which cannot hold %g", given->name,
+                    dtype_name(type.dtype), given->number);
     return GOPT_OK;
 }
 
@@ -112,8 +116,10 @@ static Status bind_given(Feed *feed, const Given *given, const Model *model, Are
     if (!types_compatible(&type, &wanted)) {
         Text text = {.arena = arena};
         type_print(&text, &model->symbols, &wanted);
-        Status status = dtype_size(wanted.dtype) || wanted.dtype == DT_UNKNOWN ? GOPT_USAGE : GOPT_UNSUPPORTED;
-        return FAIL(err, status, "%s: input '%s' takes %s, not %s", model->path, given->name, text.chars, type_text(&type).chars);
+        Status status =
+            dtype_size(wanted.dtype) || wanted.dtype == DT_UNKNOWN ? GOPT_USAGE : GOPT_UNSUPPORTED;
+        return FAIL(err, status, "%s: input '%s' takes %s, not %s", model->path, given->name, text.chars,
+                    type_text(&type).chars);
     }
     if (!tensor)
         tensor = guess_tensor(arena, type, &guesses[0], index);
@@ -133,7 +139,8 @@ static void apply_bound_symbols(Type *type, const Type *symbolic, const Feeds *f
     }
 }
 
-static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, const Guess *guess, Arena *arena, Error *err)
+static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, const Guess *guess, Arena *arena,
+                          Error *err)
 {
     const bool *needed = graph_needed(graph, arena);
     for (int i = 0; i < graph->inputs.count; i++) {
@@ -149,7 +156,8 @@ static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, con
     return GOPT_OK;
 }
 
-Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess, Arena *arena, Error *err)
+Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess,
+                   Arena *arena, Error *err)
 {
     *feeds = (Feeds){0};
     bool *fed = NEW_ARRAY(arena, bool, model->main->node_limit);

@@ -53,7 +53,8 @@ static Status fetch(Model *model, const char *given, Error *err)
 {
     int port = 0;
     Node *node = model->format == FORMAT_TENSORFLOW ? model_find_node(model, given, &port) : NULL;
-    if (node && (*given == '^' || (node->results.count == 0 && node->op != OP_OPAQUE && !strchr(given, ':')))) {
+    if (node &&
+        (*given == '^' || (node->results.count == 0 && node->op != OP_OPAQUE && !strchr(given, ':')))) {
         node_add_control(model->main->sink, node);
         return GOPT_OK;
     }
@@ -67,8 +68,9 @@ static Status fetch(Model *model, const char *given, Error *err)
         return FAIL(err, GOPT_USAGE, "%s: cannot fetch '%s': %s has %d result%s", model->path, given,
                     node_text(node).chars, node->results.count, node->results.count == 1 ? "" : "s");
     else
-        return FAIL(err, GOPT_USAGE, "%s: there is no tensor '%s' to fetch; `graphopt inspect` lists the outputs",
-                    model->path, given);
+        return FAIL(err, GOPT_USAGE,
+                    "%s: there is no tensor '%s' to fetch; `graphopt inspect` lists the outputs", model->path,
+                    given);
     return GOPT_OK;
 }
 

@@ -2,7 +2,8 @@
  *
  * Allocation never returns NULL. When memory runs out it unwinds to the innermost arena_try() on the
  * arena's family (a root and its descendants). So code under arena_try() allocates from that family only,
- * and gives whatever else it holds (a mapping, a handle) to arena_defer(). One thread uses a family at a time. */
+ * and gives whatever else it holds (a mapping, a handle) to arena_defer(). One thread uses a family at a
+ * time. */
 #ifndef GRAPH_ARENA_H
 #define GRAPH_ARENA_H
 
@@ -43,7 +44,7 @@ NOT_NULL char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2
 NOT_NULL void *list_reserve(Arena *arena, void *items, int count, int *capacity, size_t size);
 
 #define PUSH(arena, list, ...)                                                                               \
-    ((list).at = list_reserve(arena, (void *)(list).at, (list).count, &(list).capacity, sizeof *(list).at), \
+    ((list).at = list_reserve(arena, (void *)(list).at, (list).count, &(list).capacity, sizeof *(list).at),  \
      (list).at[(list).count] = (__VA_ARGS__), (void)(list).count++)
 
 /* `item` points at each element in turn. The list must not grow meanwhile. */

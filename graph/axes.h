@@ -1,8 +1,8 @@
 /* Axis rules: how the axes of a node's operands and results correspond, in the manner of an einsum.
  *
  * A rule names the axes with letters 0, 1, 2... so that they ascend along every port: a sum over axis 1 is
- * abcd->acd, a splitting reshape a(bc)d->abcd. The node can then work in any order of the letters that the map
- * allows. Each port's axes sort by that order, and operands that speak of axes are remapped to match. */
+ * abcd->acd, a splitting reshape a(bc)d->abcd. The node can then work in any order of the letters that the
+ * map allows. Each port's axes sort by that order, and operands that speak of axes are remapped to match. */
 #ifndef GRAPH_AXES_H
 #define GRAPH_AXES_H
 
@@ -68,7 +68,8 @@ static inline bool port_holds_data(const AxisPort *port)
 bool order_fits(const AxisMap *map, Perm order);
 Perm port_perm(const AxisPort *port, Perm order);
 
-/* An order that gives the port this permutation, or one that differs only in the axes of the set `unit_axes`. */
+/* An order that gives the port this permutation, or one that differs only in the axes of the set `unit_axes`.
+ */
 bool order_for_port(const AxisMap *map, const AxisPort *port, Perm wanted, unsigned unit_axes, Perm *order);
 
 /* True if letter `a` certainly comes on the same side of `b` in every order that fits. */

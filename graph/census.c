@@ -37,7 +37,8 @@ bool transpose_perm(const Node *node, Perm *perm)
         axes.at[axis] = rank - 1 - axis;
     if (node_operand(node, 1) && !fact_entries(&node_operand(node, 1)->fact, &axes))
         return false;
-    return axes.known && (rank == RANK_UNKNOWN || rank == axes.count) && perm_from_ints(perm, axes.at, axes.count);
+    return axes.known && (rank == RANK_UNKNOWN || rank == axes.count) &&
+           perm_from_ints(perm, axes.at, axes.count);
 }
 
 static bool varies(const Node *node, const bool *varying)

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define BROKEN(node, err, ...) (error_set(err, __VA_ARGS__), FAIL_IN(err, GOPT_INVALID, "%s", node_text(node).chars))
+#define BROKEN(node, err, ...)                                                                               \
+    (error_set(err, __VA_ARGS__), FAIL_IN(err, GOPT_INVALID, "%s", node_text(node).chars))
 
 /* The port that the `index`th of `count` operands or results falls to, or NULL if there are too many. */
 static const struct Port *port_for(const Ports *ports, int index, int count)
@@ -32,7 +33,8 @@ static Status check_ports(const Node *node, Error *err)
     int in = node->operands.count, out = node->results.count;
     if (in < fewest(&operands) || (in > 0 && !port_for(&operands, in - 1, in)) || out < fewest(&results) ||
         (out > 0 && !port_for(&results, out - 1, out)) || (node->op == OP_IDENTITY && in != out))
-        return BROKEN(node, err, "%d operands and %d results do not fit '%s'", in, out, op_info(node->op)->signature);
+        return BROKEN(node, err, "%d operands and %d results do not fit '%s'", in, out,
+                      op_info(node->op)->signature);
     for (int slot = 0; slot < in && node->op != OP_OPAQUE; slot++) {
         const struct Port *port = port_for(&operands, slot, in);
         if (!node_operand(node, slot) && !port->optional)
@@ -50,13 +52,16 @@ static bool body_fits(const Node *node, int index)
     case OP_CALL: return bodies == 1 && in == operands && out >= results;
     case OP_IF: return bodies == 2 && in == operands - 1 && out >= results;
     case OP_CASE: return in == operands - 1 && out >= results;
-    case OP_WHILE: return bodies == 2 && in == operands && results <= operands && out == (index ? operands : 1);
+    case OP_WHILE:
+        return bodies == 2 && in == operands && results <= operands && out == (index ? operands : 1);
     case OP_SCAN: {
         int64_t scanned = attr_int(node, "scanned"), own = in - node->captures;
-        return bodies == 1 && in == operands && scanned >= 1 && scanned <= own && out >= own - scanned && out >= results;
+        return bodies == 1 && in == operands && scanned >= 1 && scanned <= own && out >= own - scanned &&
+               out >= results;
     }
     case OP_LOOP:
-        return bodies == 1 && in == operands && in >= 2 + node->captures && out >= in - 1 - node->captures && out > results;
+        return bodies == 1 && in == operands && in >= 2 + node->captures && out >= in - 1 - node->captures &&
+               out > results;
     default: return node->op == OP_OPAQUE && in >= node->captures;
     }
 }
@@ -86,7 +91,8 @@ static Status check_use(const Node *node, const Use *use, int slot, Error *err)
         return BROKEN(node, err, "an edge belongs to another node or slot");
     if (!value)
         return GOPT_OK;
-    if ((use->previous ? use->previous->next : value->uses) != use || (use->next && use->next->previous != use))
+    if ((use->previous ? use->previous->next : value->uses) != use ||
+        (use->next && use->next->previous != use))
         return BROKEN(node, err, "an edge is not among its value's uses");
     if (!value->producer)
         return value->fact.constant ? GOPT_OK : BROKEN(node, err, "it reads a literal without a tensor");
@@ -145,7 +151,8 @@ static Status check_graph(const Graph *graph, Arena *scratch, Error *err)
     Table names = {.arena = scratch};
     int place = 0, inputs = 0;
     EACH_NODE (node, graph) {
-        if (node->graph != graph || node->id != place++ || (node->next ? node->next->previous : graph->last) != node)
+        if (node->graph != graph || node->id != place++ ||
+            (node->next ? node->next->previous : graph->last) != node)
             return BROKEN(node, err, "it is out of place in its graph");
         inputs += node->op == OP_INPUT;
         TRY(check_node(node, &names, err));

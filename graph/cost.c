@@ -3,7 +3,8 @@
 typedef double Cost(const Node *node, const Type *const *in, const Type *const *out);
 
 #define COST(name)                                                                                           \
-    static double name(const Node *node __attribute__((unused)), const Type *const *in __attribute__((unused)), \
+    static double name(const Node *node __attribute__((unused)),                                             \
+                       const Type *const *in __attribute__((unused)),                                        \
                        const Type *const *out __attribute__((unused)))
 
 static double count_of(const Type *type)
@@ -19,7 +20,8 @@ COST(cost_free)
 /* One operation for each element of the largest tensor at hand. */
 COST(cost_elements)
 {
-    double read = node->operands.count ? count_of(in[0]) : 0, written = node->results.count ? count_of(out[0]) : 0;
+    double read = node->operands.count ? count_of(in[0]) : 0,
+           written = node->results.count ? count_of(out[0]) : 0;
     return read > written ? read : written;
 }
 

@@ -70,8 +70,8 @@ Node *node_new_like(const Node *like, Op op, Value *operand, Type type)
 
 static bool is_orphan(const Node *node, const bool *was_needed, int limit)
 {
-    return node->graph && (node->id >= limit || was_needed[node->id]) && !node_is_read(node) && !node->pinned &&
-           node->op != OP_INPUT && !op_is(node->op, STATEFUL | NESTS | BRANCHES);
+    return node->graph && (node->id >= limit || was_needed[node->id]) && !node_is_read(node) &&
+           !node->pinned && node->op != OP_INPUT && !op_is(node->op, STATEFUL | NESTS | BRANCHES);
 }
 
 void remove_orphans(Graph *graph, const bool *was_needed, int limit, Arena *scratch)

@@ -7,8 +7,8 @@
 /* A variable by reference: what it holds depends on when it is read. */
 bool value_is_reference(const Value *value);
 
-/* Makes `node` wait for whatever a known value waits for, so that it can do without the value. False if that is
- * nothing; with `node` NULL it only tells. */
+/* Makes `node` wait for whatever a known value waits for, so that it can do without the value. False if that
+ * is nothing; with `node` NULL it only tells. */
 bool inherit_controls(Node *node, const Value *known);
 
 void node_copy_controls(Node *node, const Node *from);
@@ -24,8 +24,8 @@ void replace_const_behind(Value *value, const Tensor *tensor);
 /* A nameless node with one result of that type, on the device of `like`, and with `operand` first. */
 Node *node_new_like(const Node *like, Op op, Value *operand, Type type);
 
-/* Removes the nodes that the outputs needed before some edits, by `was_needed`, or that are newer than `limit`, if
- * they are now unread and have no effect. */
+/* Removes the nodes that the outputs needed before some edits, by `was_needed`, or that are newer than
+ * `limit`, if they are now unread and have no effect. */
 void remove_orphans(Graph *graph, const bool *was_needed, int limit, Arena *scratch);
 
 #endif

@@ -29,7 +29,8 @@ static Status run_filler(void *context)
         handle->arena = filling->arena;
         filling->object = handle->object;
     }
-    return filling->fill ? filling->fill(filling->object, filling->arena, filling->request, filling->err) : GOPT_OK;
+    return filling->fill ? filling->fill(filling->object, filling->arena, filling->request, filling->err)
+                         : GOPT_OK;
 }
 
 static Status fill_guarded(Filling *filling)

@@ -6,7 +6,8 @@
 
 typedef Status Filler(void *object, Arena *arena, const void *request, Error *err);
 
-/* Makes a zeroed object in a new arena and fills it under arena_try(). `out` points to the object's pointer. */
+/* Makes a zeroed object in a new arena and fills it under arena_try(). `out` points to the object's pointer.
+ */
 Status handle_make(void *out, size_t size, Filler *fill, const void *request, Error *err);
 Status handle_extend(void *object, Filler *fill, const void *request, Error *err);
 void handle_free(void *object);

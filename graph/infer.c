@@ -50,7 +50,8 @@ static Status infer_one(Walk *walk, Node *node, Error *err)
         PUSH(walk->scratch, walk->out, (Fact){0});
 
     Model *model = walk->graph->model;
-    Status status = infer_node(&(Inference){node, walk->in.at, walk->out.at, &model->symbols, model->arena, err});
+    Status status =
+        infer_node(&(Inference){node, walk->in.at, walk->out.at, &model->symbols, model->arena, err});
     if (status == GOPT_INVALID && walk->strict)
         return FAIL_IN(err, status, "%s", node_text(node).chars);
     EACH (fact, walk->out) {
@@ -71,7 +72,8 @@ static bool find_varying(Walk *walk, bool give_up)
         for (int slot = 0; node->op == OP_MERGE && slot < node->operands.count; slot++) {
             if (!is_back_edge(node, node_operand(node, slot)))
                 continue;
-            const Type *assumed = &node_result(node, 0)->fact.type, *next = &node_operand(node, slot)->fact.type;
+            const Type *assumed = &node_result(node, 0)->fact.type,
+                       *next = &node_operand(node, slot)->fact.type;
             unsigned varying = give_up || assumed->rank != next->rank ? RANK_VARIES : 0;
             for (int axis = 0; varying != RANK_VARIES && axis < assumed->rank; axis++)
                 varying |= (unsigned)(assumed->dims[axis] != next->dims[axis]) << axis;

@@ -6,7 +6,8 @@
 
 Status infer_model(Model *model, Error *err);
 
-/* Infers a body from a fact for each of its inputs. A misfit there is no error, since the body may never run. */
+/* Infers a body from a fact for each of its inputs. A misfit there is no error, since the body may never run.
+ */
 void infer_body(Graph *body, const Fact *inputs);
 
 #endif

@@ -1,4 +1,5 @@
-/* The intermediate representation: models, graphs, nodes and values. docs/architecture.md gives the reasons. */
+/* The intermediate representation: models, graphs, nodes and values. docs/architecture.md gives the reasons.
+ */
 #ifndef GRAPH_IR_H
 #define GRAPH_IR_H
 
@@ -29,10 +30,11 @@ typedef struct {
 /* A node's result, or a literal: a nameless constant that no node produces. Readers make literals of what the
  * file had as an attribute but the op takes as an operand; writers spell them as the format needs. */
 struct Value {
-    Node *producer;       /* NULL for a literal */
-    int port;             /* which of its results */
-    const char *name;     /* or NULL; formats that name nodes instead leave it so */
-    const Type *declared; /* what the file says, where inference cannot know: inputs, opaque results; or NULL */
+    Node *producer;   /* NULL for a literal */
+    int port;         /* which of its results */
+    const char *name; /* or NULL; formats that name nodes instead leave it so */
+    const Type
+        *declared; /* what the file says, where inference cannot know: inputs, opaque results; or NULL */
     Fact fact;
     int64_t example_bytes; /* its size with the user's example inputs, or -1 */
     Use *uses;
@@ -76,7 +78,7 @@ struct Graph {
     const char *name;
     Node *first, *last;  /* producers come before readers after model_settle() */
     LIST(Node *) inputs; /* the Input nodes, in order */
-    Node *sink;          /* a Return outside the list: operands are the outputs, controls run for their effects */
+    Node *sink; /* a Return outside the list: operands are the outputs, controls run for their effects */
     LIST(const char *) output_names; /* one for each; in the main graph, what callers fetch */
     int id;                          /* its place in model_graphs() after model_settle() */
     int node_limit, value_limit;     /* ids stay below these, the sink's too */
@@ -84,7 +86,8 @@ struct Graph {
     const void *record;
     bool edited;           /* it, or a body within it, changed since it was read */
     bool branches;         /* it has nodes that BRANCH, as of model_settle() */
-    bool interface_pinned; /* a body that is also called from outside: its inputs and outputs keep their layout */
+    bool interface_pinned; /* a body that is also called from outside: its inputs and outputs keep their
+                              layout */
 };
 
 typedef enum {
@@ -98,7 +101,8 @@ typedef struct {
     const char *alias, *name;
 } Alias;
 
-/* An input or output that the passes transposed, on request, from what it was in the model they started from. */
+/* An input or output that the passes transposed, on request, from what it was in the model they started from.
+ */
 typedef struct {
     bool is_input;
     int index;
@@ -130,7 +134,7 @@ Value *graph_add_input(Graph *graph, const char *name, Type declared);
 void graph_add_output(Graph *graph, const char *name, Value *value);
 void graph_clear_outputs(Graph *graph);
 Value *literal_new(Graph *graph, const Tensor *tensor);
-Value *literal_int(Graph *graph, int64_t value);                    /* an i64 scalar */
+Value *literal_int(Graph *graph, int64_t value);                     /* an i64 scalar */
 Value *literal_ints(Graph *graph, int count, const int64_t *values); /* an i64 vector */
 
 /* Every graph of the model, owners before their bodies. */
@@ -213,8 +217,8 @@ const char *value_name(const Value *value, Arena *arena);
 const char *input_name(const Node *input);
 const char *resolve_alias(const Model *model, const char *name);
 
-/* settle.c. Follows any reading or editing: gives the outputs their names back, orders and numbers the nodes and
- * infers every fact. Fails on a cycle or on operands that cannot fit. */
+/* settle.c. Follows any reading or editing: gives the outputs their names back, orders and numbers the nodes
+ * and infers every fact. Fails on a cycle or on operands that cannot fit. */
 Status model_settle(Model *model, Error *err);
 /* For a reader, once the graph is built: nothing counts as edited. */
 void model_mark_unedited(Model *model);
@@ -229,6 +233,7 @@ void model_note_examples(Model *model, const Example *examples, int count);
 
 /* check.c. The invariants of a settled model. */
 Status model_check(const Model *model, Arena *scratch, Error *err);
-Status node_check_signature(const Node *node, Error *err); /* the operands, results and bodies that its op needs */
+Status node_check_signature(const Node *node,
+                            Error *err); /* the operands, results and bodies that its op needs */
 
 #endif

@@ -125,7 +125,8 @@ static void restore_value_names(Graph *graph, Arena *scratch)
     }
 }
 
-/* Results that nobody fetches still need a place in an Identity. An empty tensor cannot be mistaken for them. */
+/* Results that nobody fetches still need a place in an Identity. An empty tensor cannot be mistaken for them.
+ */
 static void pass_through(Node *identity, int port, Value *value)
 {
     Graph *graph = identity->graph;

@@ -50,7 +50,8 @@ Node *node_new_const(Graph *graph, const char *name, const Tensor *tensor)
 static Value *new_value(Node *node, int port, int id)
 {
     Value *value = NEW(node_arena(node), Value);
-    *value = (Value){.producer = node, .port = port, .fact.type.rank = RANK_UNKNOWN, .example_bytes = -1, .id = id};
+    *value = (Value){
+        .producer = node, .port = port, .fact.type.rank = RANK_UNKNOWN, .example_bytes = -1, .id = id};
     return value;
 }
 

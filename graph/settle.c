@@ -58,7 +58,8 @@ static Status sort_nodes(Graph *graph, Arena *scratch, Error *err)
             }
             Node *earlier = must_precede(top->node, top->edge++);
             if (earlier && earlier->graph != graph)
-                return FAIL(err, GOPT_INVALID, "%s reads a node that is not in its graph", node_text(top->node).chars);
+                return FAIL(err, GOPT_INVALID, "%s reads a node that is not in its graph",
+                            node_text(top->node).chars);
             if (earlier && marks[earlier->id] == OPEN)
                 return FAIL(err, GOPT_INVALID, "%s is part of a cycle", node_text(earlier).chars);
             if (earlier && marks[earlier->id] == UNSEEN) {

@@ -51,7 +51,8 @@ Dim *result_content(Inference *inference, int port)
         return NULL;
     Fact *fact = &inference->out[port];
     int64_t count = type_count(&fact->type);
-    if (count < 0 || count > MAX_CONTENT || !(dtype_is_integer(fact->type.dtype) || fact->type.dtype == DT_BOOL))
+    if (count < 0 || count > MAX_CONTENT ||
+        !(dtype_is_integer(fact->type.dtype) || fact->type.dtype == DT_BOOL))
         return NULL;
     Dim *content = NEW_ARRAY(inference->arena, Dim, count);
     for (int64_t i = 0; i < count; i++)
@@ -74,7 +75,8 @@ bool fact_entries(const Fact *fact, Entries *entries)
 {
     int64_t count = type_count(&fact->type);
     *entries = (Entries){.count = -1};
-    if (count > COUNT_OF(entries->at) || (fact->type.dtype != DT_UNKNOWN && !dtype_is_integer(fact->type.dtype) && count != 0))
+    if (count > COUNT_OF(entries->at) ||
+        (fact->type.dtype != DT_UNKNOWN && !dtype_is_integer(fact->type.dtype) && count != 0))
         return false;
     entries->count = (int)count;
     entries->known = count >= 0;
@@ -137,7 +139,8 @@ Status broadcast_with(Inference *inference, Type *shape, const Type *other)
         Dim a = back <= shape->rank ? shape->dims[shape->rank - back] : 1;
         Dim b = back <= other->rank ? other->dims[other->rank - back] : 1;
         if (a != 1 && b != 1 && dims_differ(a, b))
-            return MISFIT(inference, "%s and %s do not broadcast", type_text(shape).chars, type_text(other).chars);
+            return MISFIT(inference, "%s and %s do not broadcast", type_text(shape).chars,
+                          type_text(other).chars);
         both.dims[both.rank - back] = broadcast_dim(a, b);
     }
     *shape = both;

@@ -1,8 +1,9 @@
 /* Shape rules: from what is known of a node's operands to what is known of its results.
  *
- * One rule serves twice. Before a run anything may be unknown, and it says what it can. During a run every operand
- * is a constant, and the rule is the only check in front of the kernels: what it accepts, they run without reading
- * or writing out of bounds. Only indices inside large tensors are left for kernels to check. */
+ * One rule serves twice. Before a run anything may be unknown, and it says what it can. During a run every
+ * operand is a constant, and the rule is the only check in front of the kernels: what it accepts, they run
+ * without reading or writing out of bounds. Only indices inside large tensors are left for kernels to check.
+ */
 #ifndef GRAPH_SHAPE_H
 #define GRAPH_SHAPE_H
 
@@ -17,13 +18,15 @@ typedef struct {
     Error *err;            /* the caller adds the node's name */
 } Inference;
 
-/* GOPT_INVALID if the operands cannot fit, GOPT_UNSUPPORTED for a valid form that graphopt does not compute. */
+/* GOPT_INVALID if the operands cannot fit, GOPT_UNSUPPORTED for a valid form that graphopt does not compute.
+ */
 typedef Status ShapeRule(Inference *inference);
 
 #define OP(id, name, signature, attributes, flags, shape, ...) ShapeRule shape;
 #include "graph/ops.def"
 
-/* Runs the node's rule, adds what its results are declared to be, and rejects negative and overflowing sizes. */
+/* Runs the node's rule, adds what its results are declared to be, and rejects negative and overflowing sizes.
+ */
 Status infer_node(Inference *inference);
 
 #define MISFIT(inference, ...) FAIL((inference)->err, GOPT_INVALID, __VA_ARGS__)
@@ -41,8 +44,8 @@ static inline const Type *operand_type(const Inference *inference, int slot)
 /* Does nothing if the node lacks that result. */
 void set_result(Inference *inference, int port, Type type);
 
-/* Room for what is known of a result's elements, all unknown at first; call it after set_result(). NULL during a
- * run, and unless the result is an integer or bool tensor of at most MAX_CONTENT elements. */
+/* Room for what is known of a result's elements, all unknown at first; call it after set_result(). NULL
+ * during a run, and unless the result is an integer or bool tensor of at most MAX_CONTENT elements. */
 Dim *result_content(Inference *inference, int port);
 
 /* An element of an integer or bool tensor, as far as it is known. */

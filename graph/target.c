@@ -9,8 +9,11 @@ static const Target onnx = {"ONNX", TAKES_NCHW, TAKES_NCHW};
 static const Target tensorflow_cpu = {
     "TensorFlow's CPU", TAKES_NHWC, TAKES_NHWC, {{OP_BIAS_ADD, TAKES_BOTH}, {OP_BIAS_ADD_GRAD, TAKES_BOTH}}};
 
-static const Target tensorflow = {
-    "TensorFlow", TAKES_BOTH, TAKES_BOTH, {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}}, &tensorflow_cpu};
+static const Target tensorflow = {"TensorFlow",
+                                  TAKES_BOTH,
+                                  TAKES_BOTH,
+                                  {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
+                                  &tensorflow_cpu};
 
 const Target *target_of_format(Format format)
 {

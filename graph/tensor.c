@@ -19,7 +19,8 @@ Tensor *tensor_of_ints(Arena *arena, Type type, const int64_t *values)
 {
     Tensor *tensor = tensor_new(arena, type);
     for (int64_t i = 0, count = type_count(&type); i < count; i++)
-        tensor_set_int(tensor, i, values[i]); // NOLINT(clang-analyzer-core.CallAndMessage): the type counts them
+        tensor_set_int(tensor, i,
+                       values[i]); // NOLINT(clang-analyzer-core.CallAndMessage): the type counts them
     return tensor;
 }
 
@@ -60,7 +61,8 @@ Tensor tensor_real_parts(const Tensor *tensor)
 {
     if (!dtype_is_complex(tensor->type.dtype))
         return *tensor;
-    return (Tensor){TYPE_OF(tensor->type.dtype == DT_C64 ? DT_F32 : DT_F64, 2 * tensor_count(tensor)), tensor->data};
+    return (Tensor){TYPE_OF(tensor->type.dtype == DT_C64 ? DT_F32 : DT_F64, 2 * tensor_count(tensor)),
+                    tensor->data};
 }
 
 /* The two 16-bit floats differ only in how many bits the fraction has. */
@@ -89,11 +91,13 @@ static uint16_t narrow(double value, int fraction_bits)
         return sign | infinity | (isnan(value) ? 1 << (fraction_bits - 1) : 0);
     int exponent = value == 0 || ilogb(value) < 1 - bias ? 1 - bias : ilogb(value);
     /* The leading bit, and a carry out of the fraction, add into the exponent. */
-    int bits = ((exponent + bias - 1) << fraction_bits) + (int)rint(ldexp(fabs(value), fraction_bits - exponent));
+    int bits =
+        ((exponent + bias - 1) << fraction_bits) + (int)rint(ldexp(fabs(value), fraction_bits - exponent));
     return sign | (bits < infinity ? bits : infinity);
 }
 
-#define LOAD(T, stride) (*(T *)memcpy(&(T){0}, (const char *)tensor->data + index * (stride) * sizeof(T), sizeof(T)))
+#define LOAD(T, stride)                                                                                      \
+    (*(T *)memcpy(&(T){0}, (const char *)tensor->data + index * (stride) * sizeof(T), sizeof(T)))
 #define STORE(T, at, value) memcpy((char *)tensor->data + (at) * sizeof(T), &(T){(T)(value)}, sizeof(T))
 
 static bool holds_floats(const Tensor *tensor)
@@ -164,7 +168,10 @@ void tensor_set_float(Tensor *tensor, int64_t index, double value)
     case DT_C64: STORE(float, 2 * index, value), STORE(float, 2 * index + 1, 0); break;
     case DT_C128: STORE(double, 2 * index, value), STORE(double, 2 * index + 1, 0); break;
     case DT_BOOL: store_integer(tensor, index, value != 0); break;
-    case DT_U64: STORE(uint64_t, index, value >= 0x1p63 && value < 0x1p64 ? (uint64_t)value : (uint64_t)saturate(value)); break;
+    case DT_U64:
+        STORE(uint64_t, index,
+              value >= 0x1p63 && value < 0x1p64 ? (uint64_t)value : (uint64_t)saturate(value));
+        break;
     default: store_integer(tensor, index, saturate(value));
     }
 }

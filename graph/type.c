@@ -8,12 +8,24 @@ static const struct {
     const char *name;
     size_t size;
 } dtypes[DT_COUNT] = {
-    [DT_UNKNOWN] = {"any", 0},     [DT_BOOL] = {"bool", 1},         [DT_I8] = {"i8", 1},
-    [DT_I16] = {"i16", 2},         [DT_I32] = {"i32", 4},           [DT_I64] = {"i64", 8},
-    [DT_U8] = {"u8", 1},           [DT_U16] = {"u16", 2},           [DT_U32] = {"u32", 4},
-    [DT_U64] = {"u64", 8},         [DT_F16] = {"f16", 2},           [DT_BF16] = {"bf16", 2},
-    [DT_F32] = {"f32", 4},         [DT_F64] = {"f64", 8},           [DT_C64] = {"c64", 8},
-    [DT_C128] = {"c128", 16},      [DT_FOREIGN] = {"foreign", 0},   [DT_SEQUENCE] = {"sequence", 0},
+    [DT_UNKNOWN] = {"any", 0},
+    [DT_BOOL] = {"bool", 1},
+    [DT_I8] = {"i8", 1},
+    [DT_I16] = {"i16", 2},
+    [DT_I32] = {"i32", 4},
+    [DT_I64] = {"i64", 8},
+    [DT_U8] = {"u8", 1},
+    [DT_U16] = {"u16", 2},
+    [DT_U32] = {"u32", 4},
+    [DT_U64] = {"u64", 8},
+    [DT_F16] = {"f16", 2},
+    [DT_BF16] = {"bf16", 2},
+    [DT_F32] = {"f32", 4},
+    [DT_F64] = {"f64", 8},
+    [DT_C64] = {"c64", 8},
+    [DT_C128] = {"c128", 16},
+    [DT_FOREIGN] = {"foreign", 0},
+    [DT_SEQUENCE] = {"sequence", 0},
     [DT_RESOURCE] = {"resource", 0},
 };
 
@@ -103,7 +115,8 @@ bool types_compatible(const Type *a, const Type *b)
 Type type_either(const Type *a, const Type *b)
 {
     /* Alternatives have one element type, so whichever side knows it is right. */
-    Type type = type_ranked(a->dtype == DT_UNKNOWN ? b->dtype : a->dtype, a->rank == b->rank ? a->rank : RANK_UNKNOWN);
+    Type type = type_ranked(a->dtype == DT_UNKNOWN ? b->dtype : a->dtype,
+                            a->rank == b->rank ? a->rank : RANK_UNKNOWN);
     for (int axis = 0; axis < type.rank; axis++)
         if (a->dims[axis] == b->dims[axis])
             type.dims[axis] = a->dims[axis];

@@ -30,7 +30,8 @@ static Status warm_up(Feeds *feeds, Session *session, const ProfileRequest *requ
         if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED)
             return FAIL_IN(err, first, "%s: cannot profile it", request->model->path);
     }
-    return FAIL_IN(err, GOPT_USAGE, "%s: profiling it needs --input or --shape, as made-up inputs fail", request->model->path);
+    return FAIL_IN(err, GOPT_USAGE, "%s: profiling it needs --input or --shape, as made-up inputs fail",
+                   request->model->path);
 }
 
 static Status measure(void *object, Arena *arena, const void *context, Error *err)
@@ -45,7 +46,8 @@ static Status measure(void *object, Arena *arena, const void *context, Error *er
     report_progress(&options, "profiling");
     TRY(session_open_in(&session, scratch, model, &options.session, err));
     TRY(warm_up(&feeds, session, request, scratch, err));
-    TRY(profile_run(&((gopt_profile *)object)->measured, arena, session, model, feeds.all.at, feeds.all.count, err));
+    TRY(profile_run(&((gopt_profile *)object)->measured, arena, session, model, feeds.all.at, feeds.all.count,
+                    err));
     arena_free(scratch);
     return GOPT_OK;
 }
@@ -114,8 +116,8 @@ static Status save_trace(void *object, Arena *arena, const void *context, Error 
     return trace_write(tracks.at, tracks.count, request->path, arena, err);
 }
 
-Status gopt_trace_save(const gopt_optimization *passes, const gopt_profile *original, const gopt_profile *optimized,
-                       const char *path, Error *err)
+Status gopt_trace_save(const gopt_optimization *passes, const gopt_profile *original,
+                       const gopt_profile *optimized, const char *path, Error *err)
 {
     return with_arena(save_trace, &(SaveRequest){passes, original, optimized, path}, err);
 }

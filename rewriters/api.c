@@ -7,11 +7,13 @@ typedef struct {
     const gopt_optimize_options *options;
 } Request;
 
-static const gopt_interface_change *describe_change(const Graph *graph, const InterfaceChange *change, Arena *arena)
+static const gopt_interface_change *describe_change(const Graph *graph, const InterfaceChange *change,
+                                                    Arena *arena)
 {
     gopt_interface_change public = {
         .role = change->is_input ? GOPT_ROLE_INPUT : GOPT_ROLE_OUTPUT,
-        .name = change->is_input ? input_name(graph->inputs.at[change->index]) : graph->output_names.at[change->index],
+        .name = change->is_input ? input_name(graph->inputs.at[change->index])
+                                 : graph->output_names.at[change->index],
         .rank = change->perm.rank,
         .perm = tensor_of_perm(arena, DT_I64, change->perm)->data,
     };
@@ -50,7 +52,8 @@ static Status optimize(void *object, Arena *arena, const void *context, Error *e
     return GOPT_OK;
 }
 
-Status gopt_optimize(gopt_optimization **out, const Model *model, const gopt_optimize_options *options, Error *err)
+Status gopt_optimize(gopt_optimization **out, const Model *model, const gopt_optimize_options *options,
+                     Error *err)
 {
     return handle_make(out, sizeof **out, optimize, &(Request){model, options}, err);
 }

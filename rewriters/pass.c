@@ -19,7 +19,8 @@ static const Pass *find_pass(const Registry *registry, const char *name)
 Status registry_add(Registry *registry, Pass pass, Error *err)
 {
     if (find_pass(registry, pass.name) || strcmp(pass.name, "none") == 0 || strchr(pass.name, ','))
-        return FAIL(err, GOPT_USAGE, "a pass cannot be called '%s': the name is taken or has a comma", pass.name);
+        return FAIL(err, GOPT_USAGE, "a pass cannot be called '%s': the name is taken or has a comma",
+                    pass.name);
     PUSH(registry->arena, registry->passes, pass);
     return GOPT_OK;
 }
@@ -64,20 +65,23 @@ static Status attempt_pass(void *context)
     run->scratch = arena_child(run->model->arena);
     TRY(attempt->pass->run(run));
     arena_clear(run->scratch);
-    if (model_settle(run->model, run->err) != GOPT_OK || model_check(run->model, run->scratch, run->err) != GOPT_OK)
+    if (model_settle(run->model, run->err) != GOPT_OK ||
+        model_check(run->model, run->scratch, run->err) != GOPT_OK)
         return FAIL_IN(run->err, GOPT_MISMATCH, "pass '%s' left a broken graph", attempt->pass->name);
     arena_free(run->scratch);
     return GOPT_OK;
 }
 
 /* The pass works on a copy, so that undoing it is dropping that. */
-static Status apply(Pipeline *pipeline, const Pass *pass, const gopt_optimize_options *options, Arena *arena, Error *err)
+static Status apply(Pipeline *pipeline, const Pass *pass, const gopt_optimize_options *options, Arena *arena,
+                    Error *err)
 {
     Model *copy;
     TRY(model_clone(&copy, pipeline->model, err));
     Findings findings = pipeline->findings;
     const Target *target = options->target ? options->target : target_of_format(copy->format);
-    Status status = arena_try(copy->arena, attempt_pass, &(Attempt){pass, {copy, options, target, &findings, NULL, err}}, err);
+    Status status = arena_try(copy->arena, attempt_pass,
+                              &(Attempt){pass, {copy, options, target, &findings, NULL, err}}, err);
     if (status != GOPT_OK) {
         model_release(copy);
         return status;
@@ -106,7 +110,8 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
 
     EACH (pass, passes) {
         if (options->progress)
-            options->progress(options->progress_context, arena_printf(arena, "running the %s pass", (*pass)->name));
+            options->progress(options->progress_context,
+                              arena_printf(arena, "running the %s pass", (*pass)->name));
         gopt_pass_record record = {(*pass)->name, clock_seconds(), model_node_count(pipeline->model, arena)};
         TRY(apply(pipeline, *pass, options, arena, err));
         record.seconds = clock_seconds() - record.seconds;

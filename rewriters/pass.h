@@ -42,7 +42,8 @@ typedef struct {
     LIST(const gopt_pass_record *) records;
 } Pipeline;
 
-/* Runs the passes that the options name. One that fails or breaks an invariant is named, and leaves no mark. */
+/* Runs the passes that the options name. One that fails or breaks an invariant is named, and leaves no mark.
+ */
 Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
                     const gopt_optimize_options *options, Error *err);
 

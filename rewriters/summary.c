@@ -31,7 +31,8 @@ static void list_ports(gopt_summary *summary, const Model *model, Arena *arena)
     EACH (input, graph->inputs)
         PUSH(arena, inputs, describe_port(model, input_name(*input), node_result(*input, 0), arena));
     EACH (use, graph->sink->operands)
-        PUSH(arena, outputs, describe_port(model, graph->output_names.at[(*use)->slot], (*use)->value, arena));
+        PUSH(arena, outputs,
+             describe_port(model, graph->output_names.at[(*use)->slot], (*use)->value, arena));
     summary->inputs = inputs.at;
     summary->input_count = inputs.count;
     summary->outputs = outputs.at;
@@ -55,7 +56,8 @@ static void count_ops(gopt_summary *summary, const Model *model, Arena *arena)
             gopt_op_count *entry = table_get(table, node_kind(node));
             if (!entry) {
                 entry = NEW(arena, gopt_op_count);
-                *entry = (gopt_op_count){arena_printf(arena, "%s", node_kind(node)), 0, node->op == OP_OPAQUE};
+                *entry =
+                    (gopt_op_count){arena_printf(arena, "%s", node_kind(node)), 0, node->op == OP_OPAQUE};
                 table_put(table, entry->op, entry);
                 PUSH(arena, ops, entry);
             }
@@ -93,7 +95,8 @@ static Status apply_inputs(void *context)
 
 static Status summarize(void *object, Arena *arena, const void *context, Error *err)
 {
-    static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_ONNX] = "onnx", [FORMAT_TENSORFLOW] = "tensorflow"};
+    static const char *const formats[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_ONNX] = "onnx", [FORMAT_TENSORFLOW] = "tensorflow"};
     gopt_summary *summary = object;
     Request request = *(const Request *)context;
     Arena *scratch = arena_child(arena);

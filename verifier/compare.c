@@ -4,14 +4,17 @@
 #include <math.h>
 
 /* Room for another order of summation through a deep network, and no more. */
-static const double tolerances[DT_COUNT] = {[DT_F16] = 1e-2, [DT_BF16] = 5e-2, [DT_F32] = 2e-4, [DT_F64] = 1e-9};
+static const double tolerances[DT_COUNT] = {
+    [DT_F16] = 1e-2, [DT_BF16] = 5e-2, [DT_F32] = 2e-4, [DT_F64] = 1e-9};
 
 static Status compare_integers(const Tensor *expected, const Tensor *actual, Error *err)
 {
     int64_t count = tensor_count(expected), different = 0;
     for (int64_t i = 0; i < count; i++)
         different += tensor_int(expected, i) != tensor_int(actual, i);
-    return different ? FAIL(err, GOPT_MISMATCH, "%" PRId64 " of %" PRId64 " elements differ", different, count) : GOPT_OK;
+    return different
+               ? FAIL(err, GOPT_MISMATCH, "%" PRId64 " of %" PRId64 " elements differ", different, count)
+               : GOPT_OK;
 }
 
 static Status compare_floats(const Tensor *expected, const Tensor *actual, double *largest, Error *err)
@@ -35,9 +38,11 @@ static Status compare_floats(const Tensor *expected, const Tensor *actual, doubl
 Status compare_tensors(const Tensor *expected, const Tensor *actual, double *largest, Error *err)
 {
     if (!types_identical(&expected->type, &actual->type))
-        return FAIL(err, GOPT_MISMATCH, "it is %s instead of %s", type_text(&actual->type).chars, type_text(&expected->type).chars);
+        return FAIL(err, GOPT_MISMATCH, "it is %s instead of %s", type_text(&actual->type).chars,
+                    type_text(&expected->type).chars);
     Tensor want = tensor_real_parts(expected), got = tensor_real_parts(actual);
-    return dtype_is_float(want.type.dtype) ? compare_floats(&want, &got, largest, err) : compare_integers(&want, &got, err);
+    return dtype_is_float(want.type.dtype) ? compare_floats(&want, &got, largest, err)
+                                           : compare_integers(&want, &got, err);
 }
 
 bool has_finite_element(const Tensor *tensor)

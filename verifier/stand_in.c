@@ -32,12 +32,14 @@ static Status note_call(Visit *visit, Skipped *skipped)
     visit->tensors = NEW_ARRAY(arena, const Tensor *, operands + node->results.count);
     for (int slot = 0; slot < operands; slot++)
         visit->tensors[slot] = keep(visit->in[slot], arena);
-    const Type *like = operands && visit->in[0] && dtype_size(visit->in[0]->type.dtype) ? &visit->in[0]->type : NULL;
+    const Type *like =
+        operands && visit->in[0] && dtype_size(visit->in[0]->type.dtype) ? &visit->in[0]->type : NULL;
     EACH (result, node->results) {
         Type type = guess_type(*result, like, visit->stand_ins->guess);
         if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
             return FAIL(visit->err, GOPT_UNSUPPORTED, "its result is too large to make up");
-        visit->tensors[operands + (*result)->port] = guess_tensor(arena, type, visit->stand_ins->guess, skipped->seed++);
+        visit->tensors[operands + (*result)->port] =
+            guess_tensor(arena, type, visit->stand_ins->guess, skipped->seed++);
     }
     PUSH(arena, skipped->calls, visit->tensors);
     return GOPT_OK;
@@ -57,9 +59,11 @@ static Status replay_call(Visit *visit, Skipped *skipped)
     for (int slot = 0; slot < visit->node->operands.count; slot++) {
         if (!visit->tensors[slot] || !visit->in[slot] || dtype_size(visit->in[slot]->type.dtype) == 0)
             continue;
-        if (compare_tensors(visit->tensors[slot], visit->in[slot], &stand_ins->largest_error, visit->err) != GOPT_OK)
+        if (compare_tensors(visit->tensors[slot], visit->in[slot], &stand_ins->largest_error, visit->err) !=
+            GOPT_OK)
             return FAIL_IN(visit->err, GOPT_MISMATCH, "operand %d", slot);
-        stand_ins->compared += !node_operand(visit->node, slot)->fact.constant && has_finite_element(visit->in[slot]);
+        stand_ins->compared +=
+            !node_operand(visit->node, slot)->fact.constant && has_finite_element(visit->in[slot]);
     }
     return GOPT_OK;
 }
@@ -81,7 +85,8 @@ static Status visit_node(void *context)
     return note_call(visit, skipped);
 }
 
-static Status stand_in(void *context, const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err)
+static Status stand_in(void *context, const Node *node, const Tensor *const *in, Tensor **out, Arena *arena,
+                       Error *err)
 {
     Visit visit = {context, node, in, NULL, err};
     TRY(arena_try(visit.stand_ins->arena, visit_node, &visit, err));
@@ -97,7 +102,8 @@ static void free_deferred(void *arena)
     arena_free(arena);
 }
 
-Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner, Error *err)
+Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner,
+                        Error *err)
 {
     Arena *arena = arena_new();
     if (!arena)

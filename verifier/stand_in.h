@@ -1,6 +1,6 @@
-/* Getting past nodes that cannot run. In the original, such a node's operands are noted and its results made up. In
- * the optimized graph it must get the same operands, and gives the same results. So the regions between such nodes
- * are compared on their own. */
+/* Getting past nodes that cannot run. In the original, such a node's operands are noted and its results made
+ * up. In the optimized graph it must get the same operands, and gives the same results. So the regions
+ * between such nodes are compared on their own. */
 #ifndef VERIFIER_STAND_IN_H
 #define VERIFIER_STAND_IN_H
 
@@ -26,6 +26,7 @@ typedef struct {
 } StandIns;
 
 /* Sets the options' stand-in. What is noted lives until `owner` goes. */
-Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner, Error *err);
+Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner,
+                        Error *err);
 
 #endif

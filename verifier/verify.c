@@ -78,12 +78,14 @@ static Status run_optimized(Trial *trial, Error *err)
 static Status compare_output(Trial *trial, int index, const Tensor **telling, Error *err)
 {
     const char *name = trial->request->original->main->output_names.at[index];
-    const Tensor *want = session_output(trial->original, index), *got = session_output(trial->optimized, index);
+    const Tensor *want = session_output(trial->original, index),
+                 *got = session_output(trial->optimized, index);
     const Perm *change = model_change(trial->request->optimized, false, index);
     if (!want != !got)
         return FAIL(err, GOPT_MISMATCH, "output '%s' is computed by only one of the two graphs", name);
     if (!want || dtype_size(want->type.dtype) == 0) {
-        NOTE(trial, "output '%s' was not compared: it is %s", name, want ? "not numbers" : "in a branch that was not taken");
+        NOTE(trial, "output '%s' was not compared: it is %s", name,
+             want ? "not numbers" : "in a branch that was not taken");
         return GOPT_OK;
     }
     if (change && change->rank == got->type.rank)
@@ -91,9 +93,11 @@ static Status compare_output(Trial *trial, int index, const Tensor **telling, Er
     if (compare_tensors(want, got, &trial->verdict.largest_error, err) != GOPT_OK)
         return FAIL_IN(err, GOPT_MISMATCH, "output '%s'", name);
     if (has_finite_element(want))
-        *telling = tensor_view(trial->scratch, want->type, arena_copy(trial->scratch, want->data, tensor_bytes(want)));
+        *telling = tensor_view(trial->scratch, want->type,
+                               arena_copy(trial->scratch, want->data, tensor_bytes(want)));
     else
-        NOTE(trial, "output '%s' proves nothing: it is %s", name, tensor_count(want) ? "all NaN or infinite" : "empty");
+        NOTE(trial, "output '%s' proves nothing: it is %s", name,
+             tensor_count(want) ? "all NaN or infinite" : "empty");
     return GOPT_OK;
 }
 
@@ -104,17 +108,20 @@ static void discount_constant_outputs(Trial *trial, const Tensor **telling)
     bool redrawn = false;
     EACH (feed, trial->feeds.all) {
         if (dtype_is_float(feed->tensor->type.dtype) && tensor_count(feed->tensor) > 0) {
-            feed->tensor = guess_tensor(trial->scratch, feed->tensor->type, &guesses[0], ~(uint64_t)feed->input->id);
+            feed->tensor =
+                guess_tensor(trial->scratch, feed->tensor->type, &guesses[0], ~(uint64_t)feed->input->id);
             redrawn = true;
         }
     }
     if (!redrawn || trial->stand_ins.skipped.count > 0 ||
-        session_run(trial->original, trial->feeds.all.at, trial->feeds.all.count, NULL, &(Error){0}) != GOPT_OK)
+        session_run(trial->original, trial->feeds.all.at, trial->feeds.all.count, NULL, &(Error){0}) !=
+            GOPT_OK)
         return;
     for (int i = 0; i < graph->output_names.count; i++) {
         const Tensor *again = session_output(trial->original, i);
         if (telling[i] && again && tensors_identical(telling[i], again)) {
-            NOTE(trial, "output '%s' proves little: it did not change with the float inputs", graph->output_names.at[i]);
+            NOTE(trial, "output '%s' proves little: it did not change with the float inputs",
+                 graph->output_names.at[i]);
             telling[i] = NULL;
         }
     }
@@ -129,7 +136,9 @@ static void note_stand_ins(Trial *trial)
     if (count > MOST_NAMED)
         text_printf(&names, " and %d more", count - MOST_NAMED);
     if (count > 0)
-        NOTE(trial, "%s cannot run: the operands were compared and the results made up, so only the regions around %s were verified",
+        NOTE(trial,
+             "%s cannot run: the operands were compared and the results made up, so only the regions around "
+             "%s were verified",
              names.chars, count == 1 ? "it" : "them");
 }
 
@@ -159,7 +168,8 @@ static Status run_trial(Trial *trial, Error *err)
     if (status == GOPT_NO_MEMORY || (status != GOPT_OK && status != GOPT_UNSUPPORTED && !has_guessed(trial)))
         return FAIL_IN(err, status, "%s: the original does not run", trial->request->original->path);
     if (status != GOPT_OK) {
-        NOTE(trial, "the original does not run%s: %s", has_guessed(trial) ? " on made-up data (give --input or --shape)" : "", err->message);
+        NOTE(trial, "the original does not run%s: %s",
+             has_guessed(trial) ? " on made-up data (give --input or --shape)" : "", err->message);
         return GOPT_OK;
     }
 
@@ -177,7 +187,8 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
 {
     const Request *request = context;
     const Graph *before = request->original->main, *after = request->optimized->main;
-    if (before->inputs.count != after->inputs.count || before->output_names.count != after->output_names.count)
+    if (before->inputs.count != after->inputs.count ||
+        before->output_names.count != after->output_names.count)
         return FAIL(err, GOPT_MISMATCH, "the two models have different inputs or outputs");
 
     Trial fresh = {request, .arena = arena, .scratch = arena_child(arena)};
@@ -187,18 +198,21 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     Trial trial = fresh;
     Status status = run_trial(&trial, err);
 
-    /* Fast kernels round differently in each layout, which a threshold or an arg-max can blow up. The reference
-     * kernels sum in double precision, and have the last word. */
+    /* Fast kernels round differently in each layout, which a threshold or an arg-max can blow up. The
+     * reference kernels sum in double precision, and have the last word. */
     if (status == GOPT_MISMATCH && fresh.options.session.backend != &reference_backend) {
         trial = fresh;
         trial.options.session.backend = &reference_backend;
         Error first = *err;
         status = run_trial(&trial, err);
         if (status == GOPT_OK)
-            NOTE(&trial, "the reference back end gave this verdict, since on the %s back end %s", fresh.options.session.backend->name, first.message);
+            NOTE(&trial, "the reference back end gave this verdict, since on the %s back end %s",
+                 fresh.options.session.backend->name, first.message);
     }
     if (status != GOPT_OK)
-        return status == GOPT_MISMATCH ? FAIL_IN(err, status, "%s: the results differ", request->original->path) : status;
+        return status == GOPT_MISMATCH
+                   ? FAIL_IN(err, status, "%s: the results differ", request->original->path)
+                   : status;
 
     trial.verdict.notes = trial.notes.at;
     trial.verdict.note_count = trial.notes.count;
@@ -207,8 +221,8 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     return GOPT_OK;
 }
 
-Status gopt_verify(gopt_verification **out, const Model *original, const Model *optimized, const gopt_inputs *inputs,
-                   const gopt_run_options *options, Error *err)
+Status gopt_verify(gopt_verification **out, const Model *original, const Model *optimized,
+                   const gopt_inputs *inputs, const gopt_run_options *options, Error *err)
 {
     return handle_make(out, sizeof **out, verify, &(Request){original, optimized, inputs, options}, err);
 }

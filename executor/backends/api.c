@@ -23,8 +23,13 @@ static const gopt_output *keep_output(const char *name, const Tensor *tensor, Ar
     Result *result = NEW(arena, Result);
     size_t bytes = tensor_bytes(tensor);
     const void *data = dtype_size(tensor->type.dtype) ? arena_copy(arena, tensor->data, bytes) : NULL;
-    gopt_output output = {arena_printf(arena, "%s", name), arena_printf(arena, "%s", type_text(&tensor->type).chars),
-                          data, bytes, NAN, NAN, 0};
+    gopt_output output = {arena_printf(arena, "%s", name),
+                          arena_printf(arena, "%s", type_text(&tensor->type).chars),
+                          data,
+                          bytes,
+                          NAN,
+                          NAN,
+                          0};
     int64_t count = data ? tensor_count(tensor) : 0;
     for (int64_t i = 0; i < count; i++) {
         double value = tensor_float(tensor, i);
@@ -62,7 +67,8 @@ static Status run(void *object, Arena *arena, const void *context, Error *err)
     return GOPT_OK;
 }
 
-Status gopt_run(gopt_results **out, const Model *model, const gopt_inputs *inputs, const gopt_run_options *options, Error *err)
+Status gopt_run(gopt_results **out, const Model *model, const gopt_inputs *inputs,
+                const gopt_run_options *options, Error *err)
 {
     return handle_make(out, sizeof **out, run, &(RunRequest){model, inputs, options}, err);
 }

@@ -60,7 +60,8 @@ static void close_deferred(void *session)
     session_close(session);
 }
 
-Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options, Error *err)
+Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options,
+                       Error *err)
 {
     TRY(session_open(out, model, options, err));
     arena_defer(arena, close_deferred, *out);

@@ -15,6 +15,7 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
 void report_progress(const RunOptions *options, const char *activity);
 
 /* Opens a session that closes when the arena goes. */
-Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options, Error *err);
+Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options,
+                       Error *err);
 
 #endif

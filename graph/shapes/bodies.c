@@ -15,13 +15,15 @@ static DType declared_dtype(const Node *input)
     return node_result(input, 0)->declared ? node_result(input, 0)->declared->dtype : DT_UNKNOWN;
 }
 
-/* Facts for a body's inputs: its last `count` are the node's last operands, and of the rest the file tells. */
+/* Facts for a body's inputs: its last `count` are the node's last operands, and of the rest the file tells.
+ */
 static Fact *facts_for(Inference *inference, const Graph *body, int count)
 {
     Fact *facts = NEW_ARRAY(inference->arena, Fact, body->inputs.count);
     for (int back = 1; back <= body->inputs.count; back++) {
         Fact *fact = &facts[body->inputs.count - back];
-        *fact = back <= count ? *inference->in[inference->node->operands.count - back] : (Fact){type_unranked(DT_UNKNOWN)};
+        *fact = back <= count ? *inference->in[inference->node->operands.count - back]
+                              : (Fact){type_unranked(DT_UNKNOWN)};
         if (fact->type.dtype == DT_UNKNOWN)
             fact->type.dtype = declared_dtype(body->inputs.at[body->inputs.count - back]);
     }
@@ -88,7 +90,8 @@ static bool is_deep(const Graph *body)
     return loops > HOPEFUL_NESTING;
 }
 
-/* Widens `count` states, inputs from `input` on and outputs from `output` on, until they hold on every turn. */
+/* Widens `count` states, inputs from `input` on and outputs from `output` on, until they hold on every turn.
+ */
 static void infer_states(Graph *body, Fact *facts, int input, int output, int count)
 {
     for (int i = 0; i < count; i++) {
@@ -162,7 +165,8 @@ Status shape_scan(Inference *inference)
         set_result(inference, port, facts[port].type);
     for (int port = states; port < node->results.count; port++) {
         const Type *row = &output_fact(body, port)->type;
-        set_result(inference, port, type_of_stack(row, scan_axis(node, "output_axes", port - states, row->rank + 1), turns));
+        set_result(inference, port,
+                   type_of_stack(row, scan_axis(node, "output_axes", port - states, row->rank + 1), turns));
     }
     return GOPT_OK;
 }

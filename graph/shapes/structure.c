@@ -65,7 +65,9 @@ Status shape_checked(Inference *inference)
 {
     const Type *x = operand_type(inference, 0);
     Ints sizes = attr_ints(inference->node, "shape");
-    Type wanted = type_ranked(x->dtype, attr_find(inference->node, "shape") && sizes.count <= MAX_RANK ? sizes.count : RANK_UNKNOWN);
+    Type wanted =
+        type_ranked(x->dtype, attr_find(inference->node, "shape") && sizes.count <= MAX_RANK ? sizes.count
+                                                                                             : RANK_UNKNOWN);
     for (int axis = 0; axis < wanted.rank; axis++)
         wanted.dims[axis] = sizes.at[axis] < 0 ? DIM_UNKNOWN : sizes.at[axis];
     if (!types_compatible(x, &wanted))

@@ -225,14 +225,17 @@ Status model_parse(Model *model, const char *text, size_t length, Error *err)
 {
     Arena *scratch = arena_child(model->arena);
     const char *start = arena_string(scratch, text, length);
-    Scanner scanner = {start + (strncmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), 1, model->arena, &model->symbols, err};
+    Scanner scanner = {start + (strncmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), 1, model->arena,
+                       &model->symbols, err};
 
     scan_line_ends(&scanner);
     if (scan_keyword(&scanner, "graphopt")) {
         int64_t version;
         TRY(scan_integer(&scanner, &version));
         if (version != TEXT_VERSION)
-            return FAIL(err, GOPT_UNSUPPORTED, "it is version %" PRId64 " of the text form; this graphopt reads %d", version, TEXT_VERSION);
+            return FAIL(err, GOPT_UNSUPPORTED,
+                        "it is version %" PRId64 " of the text form; this graphopt reads %d", version,
+                        TEXT_VERSION);
         if (scan_keyword(&scanner, "opset")) {
             TRY(scan_integer(&scanner, &version));
             model->opset = version > 0 && version < INT16_MAX ? (int)version : 0;

@@ -112,7 +112,9 @@ static void print_attr(Text *text, const Attr *attr)
     case ATTR_INT: text_printf(text, "%" PRId64, attr->integer); break;
     case ATTR_FLOAT: print_real(text, attr->real, false); break;
     case ATTR_STRING: print_name(text, attr->string); break;
-    case ATTR_INTS: print_literal(text, &(Tensor){TYPE_OF(DT_I64, attr->ints.count), (void *)attr->ints.at}); break;
+    case ATTR_INTS:
+        print_literal(text, &(Tensor){TYPE_OF(DT_I64, attr->ints.count), (void *)attr->ints.at});
+        break;
     case ATTR_TENSOR: print_tensor(text, attr->tensor); break;
     }
 }
@@ -144,7 +146,8 @@ static void print_types(const Printer *printer, const Node *node, bool declared)
     for (int port = 0; wanted && port < node->results.count; port++) {
         const Type *type = declared ? node_result(node, port)->declared : &node_result(node, port)->fact.type;
         text_printf(printer->text, "%s", port ? ", " : declared ? " : " : "  # ");
-        type_print(printer->text, &printer->graph->model->symbols, type ? type : &(Type){.rank = RANK_UNKNOWN});
+        type_print(printer->text, &printer->graph->model->symbols,
+                   type ? type : &(Type){.rank = RANK_UNKNOWN});
     }
 }
 
@@ -228,15 +231,21 @@ static const char *preferred_name(const Value *value, Arena *scratch)
 static void print_graph(Text *text, const Graph *graph, unsigned flags, int indent)
 {
     Arena *scratch = arena_child(text->arena);
-    Printer printer = {text, graph, flags, indent, NEW_ARRAY(scratch, const char *, graph->value_limit),
+    Printer printer = {text,
+                       graph,
+                       flags,
+                       indent,
+                       NEW_ARRAY(scratch, const char *, graph->value_limit),
                        NEW_ARRAY(scratch, const char *, graph->node_limit)};
     Table values = {.arena = scratch}, nodes = graph_names(graph, scratch), awaited = {.arena = scratch};
     EACH_NODE (node, graph) {
         bool is_awaited = node->done && node->done->uses;
         bool ambiguous = !*node->name || table_get(&nodes, node->name) != node;
-        printer.node_names[node->id] = is_awaited && ambiguous ? table_claim(&awaited, scratch, "%node") : node->name;
+        printer.node_names[node->id] =
+            is_awaited && ambiguous ? table_claim(&awaited, scratch, "%node") : node->name;
         EACH (result, node->results)
-            printer.value_names[(*result)->id] = table_claim(&values, scratch, preferred_name(*result, scratch));
+            printer.value_names[(*result)->id] =
+                table_claim(&values, scratch, preferred_name(*result, scratch));
     }
 
     /* The order of the Input lines is the order of the inputs. */

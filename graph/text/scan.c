@@ -201,7 +201,8 @@ static Status scan_random(Scanner *scanner, Tensor *tensor)
         if (dtype_is_float(tensor->type.dtype))
             tensor_set_float(tensor, i, random_signed(&state));
         else
-            tensor_set_int(tensor, i, (int64_t)(random_next(&state) % (tensor->type.dtype == DT_BOOL ? 2 : 10)));
+            tensor_set_int(tensor, i,
+                           (int64_t)(random_next(&state) % (tensor->type.dtype == DT_BOOL ? 2 : 10)));
     }
     return scan_expect(scanner, '}');
 }

@@ -15,7 +15,8 @@ typedef struct {
 } Scanner;
 
 #define SYNTAX(scanner, ...)                                                                                 \
-    (error_set((scanner)->err, __VA_ARGS__), FAIL_IN((scanner)->err, GOPT_INVALID, "line %d", (scanner)->line))
+    (error_set((scanner)->err, __VA_ARGS__),                                                                 \
+     FAIL_IN((scanner)->err, GOPT_INVALID, "line %d", (scanner)->line))
 
 bool is_plain_word(const char *text); /* reads back as a name without quotes */
 

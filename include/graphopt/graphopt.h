@@ -1,8 +1,8 @@
 /* graphopt's C API. docs/library.md shows it at work.
  *
- * A leading `out` parameter is the caller's to free, and is NULL after a failure; every other pointer is lent.
- * Option structs start with their own size, so that they can grow: write `{.size = sizeof options}`, and pass NULL
- * for all defaults. Structs that the library hands out may grow at their end. */
+ * A leading `out` parameter is the caller's to free, and is NULL after a failure; every other pointer is
+ * lent. Option structs start with their own size, so that they can grow: write `{.size = sizeof options}`,
+ * and pass NULL for all defaults. Structs that the library hands out may grow at their end. */
 #ifndef GRAPHOPT_GRAPHOPT_H
 #define GRAPHOPT_GRAPHOPT_H
 

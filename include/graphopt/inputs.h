@@ -1,4 +1,5 @@
-/* Example values for a model's inputs. They give costs, runs and verification their data, and never change a graph. */
+/* Example values for a model's inputs. They give costs, runs and verification their data, and never change a
+ * graph. */
 #ifndef GRAPHOPT_INPUTS_H
 #define GRAPHOPT_INPUTS_H
 
@@ -13,9 +14,11 @@ GOPT_API gopt_status gopt_inputs_new(gopt_inputs **out, gopt_error *err);
 GOPT_API void gopt_inputs_free(gopt_inputs *inputs);
 
 /* From a .npy file; one number for every element; seeded random data of a shape. */
-GOPT_API gopt_status gopt_inputs_add_file(gopt_inputs *inputs, const char *name, const char *path, gopt_error *err);
-GOPT_API gopt_status gopt_inputs_add_number(gopt_inputs *inputs, const char *name, double value, gopt_error *err);
-GOPT_API gopt_status gopt_inputs_add_shape(gopt_inputs *inputs, const char *name, const int64_t *sizes, size_t rank,
-                                           gopt_error *err);
+GOPT_API gopt_status gopt_inputs_add_file(gopt_inputs *inputs, const char *name, const char *path,
+                                          gopt_error *err);
+GOPT_API gopt_status gopt_inputs_add_number(gopt_inputs *inputs, const char *name, double value,
+                                            gopt_error *err);
+GOPT_API gopt_status gopt_inputs_add_shape(gopt_inputs *inputs, const char *name, const int64_t *sizes,
+                                           size_t rank, gopt_error *err);
 
 #endif

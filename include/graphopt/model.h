@@ -8,13 +8,14 @@ typedef struct gopt_model gopt_model;
 
 GOPT_API const char *gopt_version(void);
 
-/* The format is told from the content. Weights stay in the file, which must not be changed in place meanwhile. */
+/* The format is told from the content. Weights stay in the file, which must not be changed in place
+ * meanwhile. */
 GOPT_API gopt_status gopt_model_load(gopt_model **out, const char *path, gopt_error *err);
 GOPT_API void gopt_model_free(gopt_model *model);
 
 /* The same model with these tensors as its outputs. In TensorFlow, `x` means `x:0`. */
-GOPT_API gopt_status gopt_model_fetch(gopt_model **out, const gopt_model *model, const char *const *names, size_t count,
-                                      gopt_error *err);
+GOPT_API gopt_status gopt_model_fetch(gopt_model **out, const gopt_model *model, const char *const *names,
+                                      size_t count, gopt_error *err);
 
 /* The extension picks the format. A failure leaves what was at `path` as it was. */
 GOPT_API gopt_status gopt_model_save(const gopt_model *model, const char *path, gopt_error *err);
@@ -38,8 +39,8 @@ typedef struct gopt_summary {
     int64_t nodes;      /* constants and the nodes in bodies too */
     int64_t weight_bytes;
 
-    /* Of the nodes that the outputs need. A transpose counts if it reorders data that depends on an input; one that
-     * moves only axes of size 1 does not. Those of unknown size add no bytes. */
+    /* Of the nodes that the outputs need. A transpose counts if it reorders data that depends on an input;
+     * one that moves only axes of size 1 does not. Those of unknown size add no bytes. */
     int64_t transposes, transpose_bytes, unsized_transposes;
     int64_t nchw_convolutions, nhwc_convolutions;
 
@@ -53,8 +54,8 @@ GOPT_API gopt_status gopt_summarize(gopt_summary **out, const gopt_model *model,
                                     gopt_error *err);
 GOPT_API void gopt_summary_free(gopt_summary *summary);
 
-/* What a name that gopt_model_fetch() or gopt_inputs take is called in the saved model; NULL if there is none. It is
- * the name itself, unless that is a signature's key and `path` is no SavedModel. */
+/* What a name that gopt_model_fetch() or gopt_inputs take is called in the saved model; NULL if there is
+ * none. It is the name itself, unless that is a signature's key and `path` is no SavedModel. */
 GOPT_API const char *gopt_model_saved_name(const gopt_model *model, const char *name, const char *path);
 
 #endif

@@ -13,7 +13,11 @@ typedef enum gopt_layout {
     GOPT_LAYOUT_BEST = 3 /* for an input or output: whichever costs least */
 } gopt_layout;
 
-typedef enum gopt_tensor_role { GOPT_ROLE_INPUT = 0, GOPT_ROLE_OUTPUT = 1, GOPT_ROLE_PIN = 2 } gopt_tensor_role;
+typedef enum gopt_tensor_role {
+    GOPT_ROLE_INPUT = 0,
+    GOPT_ROLE_OUTPUT = 1,
+    GOPT_ROLE_PIN = 2
+} gopt_tensor_role;
 
 /* Changes an input or output of the model itself, or pins the layout in which a tensor is computed. */
 typedef struct gopt_layout_request {

@@ -6,14 +6,16 @@
 
 typedef struct gopt_profile gopt_profile;
 
-/* Runs the model once to warm up and once for the record. Inputs that are not given are made up. For a model whose
- * interface gopt_optimize() changed, `inputs` are those of the original. */
-GOPT_API gopt_status gopt_profile_model(gopt_profile **out, const gopt_model *model, const gopt_inputs *inputs,
-                                        const gopt_run_options *options, gopt_error *err);
+/* Runs the model once to warm up and once for the record. Inputs that are not given are made up. For a model
+ * whose interface gopt_optimize() changed, `inputs` are those of the original. */
+GOPT_API gopt_status gopt_profile_model(gopt_profile **out, const gopt_model *model,
+                                        const gopt_inputs *inputs, const gopt_run_options *options,
+                                        gopt_error *err);
 GOPT_API void gopt_profile_free(gopt_profile *profile);
 GOPT_API double gopt_profile_seconds(const gopt_profile *profile);
 
-/* TensorFlow's CostGraphDef, as .pb or .pbtxt. With `profile` NULL, it only checks that it could write there. */
+/* TensorFlow's CostGraphDef, as .pb or .pbtxt. With `profile` NULL, it only checks that it could write there.
+ */
 GOPT_API gopt_status gopt_cost_graph_save(const gopt_profile *profile, const char *path, gopt_error *err);
 
 /* A Chrome trace with a track for each argument that is not NULL. With none, it only checks likewise. */

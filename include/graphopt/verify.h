@@ -18,9 +18,11 @@ typedef struct gopt_verification {
     const char *const *notes;
 } gopt_verification;
 
-/* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they differ. */
-GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original, const gopt_model *optimized,
-                                 const gopt_inputs *inputs, const gopt_run_options *options, gopt_error *err);
+/* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they
+ * differ. */
+GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original,
+                                 const gopt_model *optimized, const gopt_inputs *inputs,
+                                 const gopt_run_options *options, gopt_error *err);
 GOPT_API void gopt_verification_free(gopt_verification *verification);
 
 #endif

@@ -34,7 +34,8 @@ const char *scratch_path(const char *name)
 {
     if (!*scratch_folder) {
         const char *temporary = getenv("TMPDIR");
-        (void)snprintf(scratch_folder, sizeof scratch_folder, "%s/graphopt-XXXXXX", temporary ? temporary : "/tmp");
+        (void)snprintf(scratch_folder, sizeof scratch_folder, "%s/graphopt-XXXXXX",
+                       temporary ? temporary : "/tmp");
         assert_non_null(mkdtemp(scratch_folder));
     }
     return arena_printf(test_arena(), "%s/%s", scratch_folder, name);
@@ -47,7 +48,8 @@ Model *keep_model(Model *model)
     return model;
 }
 
-void expect_status(Status actual, Status expected, const Error *err, const char *part, const char *file, int line)
+void expect_status(Status actual, Status expected, const Error *err, const char *part, const char *file,
+                   int line)
 {
     if (actual == expected && strstr(err->message, part))
         return;
@@ -182,7 +184,8 @@ static bool tensors_close(const Tensor *actual, const Tensor *expected, double s
 void assert_tensors_close(const Tensor *actual, const Tensor *expected, double share_of_largest)
 {
     if (!tensors_close(actual, expected, share_of_largest))
-        fail_msg("got %.400s\nnot %.400s", tensor_print(actual, test_arena()), tensor_print(expected, test_arena()));
+        fail_msg("got %.400s\nnot %.400s", tensor_print(actual, test_arena()),
+                 tensor_print(expected, test_arena()));
 }
 
 void assert_computes(const char *text, const char *expected)
@@ -209,5 +212,6 @@ void assert_refuses(const char *text, Status status, const char *part)
     Error err = {""};
     Status actual = compute(text, &outputs, &count, &err);
     if (actual != status || !strstr(err.message, part))
-        fail_msg("status %d, \"%s\"; expected status %d with \"%s\" from:\n%s", actual, err.message, status, part, text);
+        fail_msg("status %d, \"%s\"; expected status %d with \"%s\" from:\n%s", actual, err.message, status,
+                 part, text);
 }

@@ -21,8 +21,8 @@
     }
 
 int free_test_memory(void **state);
-Arena *test_arena(void);             /* lives until the tests end */
-Model *keep_model(Model *model);     /* released when the tests end */
+Arena *test_arena(void);                    /* lives until the tests end */
+Model *keep_model(Model *model);            /* released when the tests end */
 const char *scratch_path(const char *name); /* in a folder that is removed when the tests end */
 
 /* `call` may use `&err`. */
@@ -33,7 +33,8 @@ const char *scratch_path(const char *name); /* in a folder that is removed when 
         expect_status(call, status, &err, part, __FILE__, __LINE__);                                         \
     } while (0)
 
-void expect_status(Status actual, Status expected, const Error *err, const char *part, const char *file, int line);
+void expect_status(Status actual, Status expected, const Error *err, const char *part, const char *file,
+                   int line);
 void assert_contains(const char *text, const char *part);
 
 /* In graph text, `;` ends a line too, and without a `return` the last node's results are the outputs. */
