@@ -1,4 +1,5 @@
-/* One node's results: from an action of the executor's own, a back end, a reference kernel or the stand-in. */
+/* One node's results: from an action of the executor's own, a back end, a reference kernel or the stand-in.
+ */
 #include "executor/reference/reference.h"
 #include "executor/task.h"
 
@@ -6,7 +7,8 @@ Status held_integer(const Held *held, const char *role, int64_t *value, Error *e
 {
     const Tensor *tensor = &held->tensor;
     if (!dtype_is_integer(tensor->type.dtype) || tensor_count(tensor) != 1)
-        return FAIL(err, GOPT_INVALID, "the %s must be one integer, not %s", role, type_text(&tensor->type).chars);
+        return FAIL(err, GOPT_INVALID, "the %s must be one integer, not %s", role,
+                    type_text(&tensor->type).chars);
     *value = tensor_int(tensor, 0);
     return GOPT_OK;
 }
@@ -45,7 +47,8 @@ Status task_infer(Task *task, const Fact **results)
         const Tensor *tensor = task->in_tensors[slot];
         if (!tensor)
             continue;
-        facts[slot] = (Fact){.type = tensor->type, .constant = dtype_size(tensor->type.dtype) ? tensor : NULL};
+        facts[slot] =
+            (Fact){.type = tensor->type, .constant = dtype_size(tensor->type.dtype) ? tensor : NULL};
         in[slot] = &facts[slot];
     }
     Fact *out = NEW_ARRAY(scratch, Fact, node->results.count);

@@ -1,7 +1,7 @@
 /* Sequences. An op that changes one makes another, which shares its items.
  *
- * A new op needs a row in graph/ops/control.def, a rule in graph/shapes/state.c, an action here, and that action's
- * name in task.h and in the table of compute.c. */
+ * A new op needs a row in graph/ops/control.def, a rule in graph/shapes/state.c, an action here, and that
+ * action's name in task.h and in the table of compute.c. */
 #include "executor/task.h"
 
 #include <string.h>
@@ -25,7 +25,7 @@ static Status sequence_result(Task *task, int64_t count, Sequence **sequence)
 
 static Status set_item(const Task *task, Sequence *sequence, int64_t index, const Held *item)
 {
-    if ( item->tensor.type.dtype == DT_SEQUENCE)
+    if (item->tensor.type.dtype == DT_SEQUENCE)
         return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt's sequences hold only tensors");
     held_share(&sequence->at[index], item);
     return GOPT_OK;
@@ -107,7 +107,8 @@ Status run_sequence_length(Task *task)
 {
     const Sequence *sequence = NULL;
     TRY(sequence_operand(task, 0, &sequence));
-    return held_scalar(&task->out[0], task->session->pool, attr_dtype(task->node, "to"), sequence->count, task->err);
+    return held_scalar(&task->out[0], task->session->pool, attr_dtype(task->node, "to"), sequence->count,
+                       task->err);
 }
 
 static Status check_axis(int64_t *axis, int rank, Error *err)
@@ -126,7 +127,8 @@ static void move_part(const Tensor *whole, const Tensor *part, int axis, size_t 
     int64_t runs = dim_product(NULL, whole->type.dims, axis);
     size_t size = tensor_bytes(part) / runs, stride = tensor_bytes(whole) / runs;
     for (int64_t run = 0; run < runs; run++) {
-        char *in_whole = (char *)whole->data + run * stride + *offset, *in_part = (char *)part->data + run * size;
+        char *in_whole = (char *)whole->data + run * stride + *offset,
+             *in_part = (char *)part->data + run * size;
         memcpy(into_whole ? in_whole : in_part, into_whole ? in_part : in_whole, size);
     }
     *offset += size;
@@ -213,7 +215,8 @@ static Status joined_type(Type *whole, const Held *parts, int64_t count, int axi
     return GOPT_OK;
 }
 
-Status held_join(Held *held, Pool *pool, const Held *parts, int64_t count, int64_t axis, bool new_axis, Error *err)
+Status held_join(Held *held, Pool *pool, const Held *parts, int64_t count, int64_t axis, bool new_axis,
+                 Error *err)
 {
     for (int64_t i = 0; i < count; i++)
         if (!parts[i].live)
@@ -273,7 +276,8 @@ Status run_list_set(Task *task)
     int64_t position = 0;
     TRY(sequence_operand(task, 0, &old));
     TRY(list_position(task, 1, attr_int(task->node, "grows") ? INT32_MAX : old->count, &position));
-    TRY(splice_result(task, old, old->count, 0, position < old->count ? 0 : (int)(position + 1 - old->count), &made));
+    TRY(splice_result(task, old, old->count, 0, position < old->count ? 0 : (int)(position + 1 - old->count),
+                      &made));
     return set_item(task, made, position, task->in[2]);
 }
 
@@ -284,7 +288,8 @@ static Status make_zeros(Task *task, const Sequence *list, Type type, Held *zero
         if (list->at[i].live)
             type = type_both(&type, &list->at[i].tensor.type);
     if (type_bytes(&type) < 0 || !dtype_size(type.dtype))
-        return FAIL(task->err, GOPT_UNSUPPORTED, "the list does not tell the shape of an item that was never set");
+        return FAIL(task->err, GOPT_UNSUPPORTED,
+                    "the list does not tell the shape of an item that was never set");
     TRY(held_allocate(zeros, task->session->pool, &type, task->err));
     memset(zeros->tensor.data, 0, tensor_bytes(&zeros->tensor));
     return GOPT_OK;

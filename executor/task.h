@@ -26,9 +26,9 @@ typedef struct {
 
 struct Plan {
     const Graph *graph;
-    Task *tasks;      /* by node id */
-    Held *arguments;  /* one for each input, for the caller to fill; a run uses them up */
-    Held *results;    /* one for each output, for the caller to release */
+    Task *tasks;     /* by node id */
+    Held *arguments; /* one for each input, for the caller to fill; a run uses them up */
+    Held *results;   /* one for each output, for the caller to release */
     Frame *schedule;
 };
 
@@ -81,7 +81,8 @@ typedef Status Action(Task *task);
 Action run_call, run_if, run_case, run_while, run_loop, run_scan;   /* bodies.c */
 Action run_variable, run_var_handle, run_read_variable, run_assign; /* variables.c */
 Action run_sequence_of, run_sequence_insert, run_sequence_erase, run_sequence_at, run_sequence_length,
-    run_split_to_sequence, run_concat_sequence, run_list_reserve, run_list_of_rows, run_list_set, run_list_get, run_list_stack; /* sequences.c */
+    run_split_to_sequence, run_concat_sequence, run_list_reserve, run_list_of_rows, run_list_set,
+    run_list_get, run_list_stack;    /* sequences.c */
 Action run_assert, run_check_finite; /* checks.c */
 
 Status task_variable(const Task *task, const Held **value); /* what the variable in the first operand holds */
@@ -91,6 +92,7 @@ bool run_message(Task *task); /* false unless the node only makes text for an As
 Status held_resolve(Session *session, const Held **held, Error *err);
 
 /* Joins tensors along `axis`, which with `new_axis` they do not have yet. There is at least one. */
-Status held_join(Held *held, Pool *pool, const Held *parts, int64_t count, int64_t axis, bool new_axis, Error *err);
+Status held_join(Held *held, Pool *pool, const Held *parts, int64_t count, int64_t axis, bool new_axis,
+                 Error *err);
 
 #endif

@@ -94,8 +94,8 @@ static Status changed_value(Task *task, const Variable *variable, int sign, Held
     TRY(check_initialized(variable, task->err));
     const Tensor *old = &variable->value.tensor, *change = task->in_tensors[1];
     if (!types_identical(&old->type, &change->type))
-        return FAIL(task->err, GOPT_INVALID, "cannot change a variable of %s by %s", type_text(&old->type).chars,
-                    type_text(&change->type).chars);
+        return FAIL(task->err, GOPT_INVALID, "cannot change a variable of %s by %s",
+                    type_text(&old->type).chars, type_text(&change->type).chars);
     if (!dtype_is_float(old->type.dtype) && !dtype_is_integer(old->type.dtype))
         return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot add to %s", type_text(&old->type).chars);
     TRY(held_allocate(value, task->session->pool, &old->type, task->err));

@@ -48,7 +48,8 @@ static const Value *argument_for(const Node *input)
         const Graph *step = owner->bodies.at[1];
         if (before_copies(node_operand(step->sink, index)) != node_result(step->inputs.at[index], 0))
             return NULL;
-    } else if ((owner->op == OP_LOOP || owner->op == OP_SCAN || owner->op == OP_OPAQUE) && from_end > owner->captures) {
+    } else if ((owner->op == OP_LOOP || owner->op == OP_SCAN || owner->op == OP_OPAQUE) &&
+               from_end > owner->captures) {
         return NULL;
     }
     return node_operand(owner, owner->operands.count - from_end);
