@@ -82,6 +82,8 @@ static Status clone_into(void *context)
 
     copy->opset = source->opset;
     copy->path = source->path;
+    copy->made_by = source->made_by;
+    copy->made_from = source->made_from;
     copy->record = source->record;
     EACH (alias, source->aliases)
         PUSH(copy->arena, copy->aliases, *alias);

@@ -68,10 +68,25 @@ Node *node_new_like(const Node *like, Op op, Value *operand, Type type)
     return node;
 }
 
+void node_move_waiters(Node *from, Node *to)
+{
+    if (!from->done)
+        return;
+    EACH_USE (use, from->done) {
+        node_add_control(use->reader, to);
+        use_set(use, NULL);
+    }
+}
+
+bool node_can_go(const Node *node)
+{
+    return !node_is_read(node) && !node->pinned && node->op != OP_INPUT &&
+           !op_is(node->op, STATEFUL | NESTS | BRANCHES);
+}
+
 static bool is_orphan(const Node *node, const bool *was_needed, int limit)
 {
-    return node->graph && (node->id >= limit || was_needed[node->id]) && !node_is_read(node) &&
-           !node->pinned && node->op != OP_INPUT && !op_is(node->op, STATEFUL | NESTS | BRANCHES);
+    return node->graph && (node->id >= limit || was_needed[node->id]) && node_can_go(node);
 }
 
 void remove_orphans(Graph *graph, const bool *was_needed, int limit, Arena *scratch)

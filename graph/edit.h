@@ -12,6 +12,10 @@ bool value_is_reference(const Value *value);
 bool inherit_controls(Node *node, const Value *known);
 
 void node_copy_controls(Node *node, const Node *from);
+void node_move_waiters(Node *from, Node *to); /* what waited for one waits for the other */
+
+/* Nothing reads it, waits for it or knows its name, and it has no effect. */
+bool node_can_go(const Node *node);
 
 /* Replaces an operand whose elements are known, or that is absent, by a literal. */
 void node_set_constant(Node *node, int slot, const Tensor *tensor);

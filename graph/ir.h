@@ -119,6 +119,11 @@ struct gopt_model {
     int opset;          /* of ONNX's default domain */
     const char *path;   /* that it was read from, for messages; or "" */
     const void *record; /* what the format's writer needs of the file */
+    int64_t edits;      /* goes up with every edit */
+
+    /* The last pass that changed it, and what that was given; both NULL if there was none. */
+    const char *made_by;
+    const Model *made_from;
     atomic_int references;
 };
 

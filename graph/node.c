@@ -4,6 +4,7 @@
 
 static void mark_graph_edited(Graph *graph)
 {
+    graph->model->edits++;
     for (; graph && !graph->edited; graph = graph->owner ? graph->owner->graph : NULL)
         graph->edited = true;
 }

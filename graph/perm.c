@@ -97,27 +97,52 @@ Tensor *tensor_of_perm(Arena *arena, DType dtype, Perm perm)
     return tensor;
 }
 
+/* In tiles, so that both sides stay in the cache. The element size is a constant wherever this is inlined. */
+static inline __attribute__((always_inline)) void copy_plane(char *to, int64_t to_stride, const char *from,
+                                                             int64_t from_stride, int64_t rows,
+                                                             int64_t columns, size_t size)
+{
+    enum { TILE = 16 };
+    for (int64_t left = 0; left < columns; left += TILE)
+        for (int64_t row = 0; row < rows; row++)
+            for (int64_t column = left; column < columns && column < left + TILE; column++)
+                memcpy(to + (row * to_stride + column) * size, from + (column * from_stride + row) * size,
+                       size);
+}
+
 Tensor *tensor_permuted(Arena *arena, const Tensor *tensor, Perm perm)
 {
     Type type = type_permuted(&tensor->type, perm);
-    if (!perm_moves_data(perm, &tensor->type))
+    if (!perm_moves_data(perm, &tensor->type) || tensor_count(tensor) == 0)
         return tensor_view(arena, type, tensor->data);
 
-    size_t size = dtype_size(type.dtype);
-    int64_t strides[MAX_RANK] = {0}, index[MAX_RANK] = {0}, from = 0;
-    for (int64_t axis = perm.rank - 1, stride = 1; axis >= 0; stride *= tensor->type.dims[axis--])
-        strides[axis] = stride;
-
+    /* By axis of the result. A plane spans the axes that are innermost in the source and in the result. */
+    int64_t from_strides[MAX_RANK] = {0}, to_strides[MAX_RANK] = {0}, index[MAX_RANK] = {0};
+    int across = 0, along = 0;
+    for (int axis = 0; axis < perm.rank; axis++) {
+        from_strides[axis] =
+            dim_product(NULL, tensor->type.dims + perm.axis[axis] + 1, perm.rank - perm.axis[axis] - 1);
+        to_strides[axis] = dim_product(NULL, type.dims + axis + 1, perm.rank - axis - 1);
+        across = type.dims[axis] > 1 && from_strides[axis] == 1 ? axis : across;
+        along = type.dims[axis] > 1 ? axis : along;
+    }
     Tensor *permuted = tensor_new(arena, type);
-    for (int64_t to = 0, count = type_count(&type); to < count; to++) {
-        memcpy((char *)permuted->data + to * size, (const char *)tensor->data + from * size, size);
-        for (int axis = perm.rank - 1; axis >= 0; axis--) {
-            from += strides[perm.axis[axis]];
-            if (++index[axis] < type.dims[axis])
-                break;
-            from -= strides[perm.axis[axis]] * index[axis];
-            index[axis] = 0;
+    size_t size = dtype_size(type.dtype);
+    int64_t rows = across == along ? 1 : type.dims[across], columns = type.dims[along];
+    type.dims[across] = type.dims[along] = 1;
+    for (int axis = 0; axis >= 0;) {
+        char *to = permuted->data;
+        const char *from = tensor->data;
+        for (axis = 0; axis < perm.rank; axis++) {
+            to += index[axis] * to_strides[axis] * size;
+            from += index[axis] * from_strides[axis] * size;
         }
+        if (size == sizeof(float))
+            copy_plane(to, to_strides[across], from, from_strides[along], rows, columns, sizeof(float));
+        else
+            copy_plane(to, to_strides[across], from, from_strides[along], rows, columns, size);
+        for (axis = perm.rank - 1; axis >= 0 && ++index[axis] == type.dims[axis]; axis--)
+            index[axis] = 0;
     }
     return permuted;
 }

@@ -3,5 +3,11 @@
 
 Status register_builtin_passes(Registry *registry, Error *err)
 {
-    return registry_add(registry, (Pass){"layout", layout_pass, true}, err);
+    static const Pass passes[] = {
+        {"layout", layout_pass},
+    };
+    for (int i = 0; i < COUNT_OF(passes); i++)
+        TRY(registry_add(registry, passes[i], err));
+    registry->default_pipeline = "layout";
+    return GOPT_OK;
 }

@@ -36,12 +36,6 @@ static Status unknown_pass(const Registry *registry, const char *name, Error *er
 
 static Status choose_passes(Passes *passes, const Registry *registry, const char *list, Error *err)
 {
-    if (!list) {
-        EACH (pass, registry->passes)
-            if (pass->by_default)
-                PUSH(registry->arena, *passes, pass);
-        return GOPT_OK;
-    }
     for (bool more = strcmp(list, "none") != 0; more; more = *list++ == ',') {
         list += strspn(list, " ");
         const char *name = arena_string(registry->arena, list, strcspn(list, ","));
@@ -53,49 +47,106 @@ static Status choose_passes(Passes *passes, const Registry *registry, const char
     return GOPT_OK;
 }
 
-typedef struct {
-    const Pass *pass;
-    PassRun run;
-} Attempt;
+static Status broken(PassRun *run)
+{
+    return FAIL_IN(run->err, GOPT_MISMATCH, "pass '%s' left a broken graph", run->pass->name);
+}
+
+Status pass_settle(PassRun *run)
+{
+    return model_settle(run->model, run->err) == GOPT_OK ? GOPT_OK : broken(run);
+}
+
+void pass_count(PassRun *run, const char *name, int64_t count)
+{
+    EACH (effect, run->effects) {
+        if (strcmp((*effect)->name, name) == 0) {
+            (*effect)->count += count;
+            return;
+        }
+    }
+    if (count > 0)
+        PUSH(run->model->arena, run->effects,
+             arena_copy(run->model->arena, &(gopt_effect){name, count}, sizeof(gopt_effect)));
+}
+
+void pass_decline(PassRun *run, gopt_declined_rule declined)
+{
+    PUSH(run->model->arena, run->declined, arena_copy(run->model->arena, &declined, sizeof declined));
+}
 
 static Status attempt_pass(void *context)
 {
-    Attempt *attempt = context;
-    PassRun *run = &attempt->run;
+    PassRun *run = context;
+    int64_t edits = run->model->edits;
     run->scratch = arena_child(run->model->arena);
-    TRY(attempt->pass->run(run));
+    TRY(run->pass->run(run));
+    run->changed = run->model->edits != edits;
     arena_clear(run->scratch);
-    if (model_settle(run->model, run->err) != GOPT_OK ||
-        model_check(run->model, run->scratch, run->err) != GOPT_OK)
-        return FAIL_IN(run->err, GOPT_MISMATCH, "pass '%s' left a broken graph", attempt->pass->name);
+    TRY(pass_settle(run));
+    if (model_check(run->model, run->scratch, run->err) != GOPT_OK)
+        return broken(run);
     arena_free(run->scratch);
     return GOPT_OK;
 }
 
 /* The pass works on a copy, so that undoing it is dropping that. */
-static Status apply(Pipeline *pipeline, const Pass *pass, const gopt_optimize_options *options, Arena *arena,
-                    Error *err)
+static Status apply(Pipeline *pipeline, PassRun *run, Arena *arena)
 {
-    Model *copy;
-    TRY(model_clone(&copy, pipeline->model, err));
-    Findings findings = pipeline->findings;
-    const Target *target = options->target ? options->target : target_of_format(copy->format);
-    Status status = arena_try(copy->arena, attempt_pass,
-                              &(Attempt){pass, {copy, options, target, &findings, NULL, err}}, err);
+    TRY(model_clone(&run->model, pipeline->model, run->err));
+    Findings findings = {.pins_granted = pipeline->findings.pins_granted};
+    run->findings = &findings;
+    run->target = run->options->target ? run->options->target : target_of_format(run->model->format);
+    Status status = arena_try(run->model->arena, attempt_pass, run, run->err);
+    run->findings = NULL;
     if (status != GOPT_OK) {
-        model_release(copy);
+        model_release(run->model);
         return status;
     }
-    model_release_with(copy, arena);
-    pipeline->model = copy;
-    pipeline->findings = findings;
+    model_release_with(run->model, arena);
+    pipeline->model = run->model;
+    if (run->changed || findings.explained) /* an edit outdates what was found before it */
+        pipeline->findings = findings;
     return GOPT_OK;
 }
 
-static Status take_examples(PassRun *run)
+/* A tensor that is pinned by name must outlive the passes before the layout pass. */
+static Status take_requests(PassRun *run)
 {
+    const gopt_optimize_options *options = run->options;
+    for (size_t i = 0; i < options->request_count; i++) {
+        const char *name = options->requests[i].name ? options->requests[i].name : "";
+        Value *value = model_find(run->model, name);
+        if (options->requests[i].role == GOPT_ROLE_PIN && !value)
+            return FAIL(run->err, GOPT_USAGE, "%s: there is no tensor '%s' to pin", run->model->path, name);
+        if (options->requests[i].role == GOPT_ROLE_PIN)
+            value->producer->pinned = true;
+    }
     run->model->changes.count = 0;
-    return inputs_apply(run->options->inputs, run->model, run->options->freeze_shapes, run->err);
+    return inputs_apply(options->inputs, run->model, options->freeze_shapes, run->err);
+}
+
+static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
+{
+    const gopt_optimize_options *options = run->options;
+    if (options->progress)
+        options->progress(options->progress_context,
+                          arena_printf(arena, "running the %s pass", run->pass->name));
+    gopt_pass_record record = {run->pass->name, clock_seconds(), model_node_count(pipeline->model, arena)};
+    TRY(apply(pipeline, run, arena));
+    record.seconds = clock_seconds() - record.seconds;
+    record.nodes_after = model_node_count(pipeline->model, arena);
+    record.effects = (const gopt_effect *const *)run->effects.at;
+    record.effect_count = run->effects.count;
+    record.declined = run->declined.at;
+    record.declined_count = run->declined.count;
+    PUSH(arena, pipeline->records, arena_copy(arena, &record, sizeof record));
+    if (run->changed) {
+        run->model->made_by = run->pass->name;
+        run->model->made_from = pipeline->stage;
+        pipeline->stage = run->model;
+    }
+    return GOPT_OK;
 }
 
 Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
@@ -104,19 +155,20 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
     Arena *arena = registry->arena;
     *pipeline = (Pipeline){model_retain(model, arena)};
     Passes passes = {0};
-    TRY(choose_passes(&passes, registry, options->passes, err));
-    if (options->inputs || model->changes.count)
-        TRY(apply(pipeline, &(Pass){"examples", take_examples}, options, arena, err));
+    TRY(choose_passes(&passes, registry, options->passes ? options->passes : registry->default_pipeline,
+                      err));
+    if (options->inputs || options->request_count || model->changes.count)
+        TRY(apply(pipeline, &(PassRun){&(Pass){"requests", take_requests}, .options = options, .err = err},
+                  arena));
+    pipeline->stage = pipeline->model;
 
+    /* A pass has nothing to do on what it left, or left alone, itself. */
+    const Model **seen = NEW_ARRAY(arena, const Model *, registry->passes.count);
     EACH (pass, passes) {
-        if (options->progress)
-            options->progress(options->progress_context,
-                              arena_printf(arena, "running the %s pass", (*pass)->name));
-        gopt_pass_record record = {(*pass)->name, clock_seconds(), model_node_count(pipeline->model, arena)};
-        TRY(apply(pipeline, *pass, options, arena, err));
-        record.seconds = clock_seconds() - record.seconds;
-        record.nodes_after = model_node_count(pipeline->model, arena);
-        PUSH(arena, pipeline->records, arena_copy(arena, &record, sizeof record));
+        if (seen[*pass - registry->passes.at] == pipeline->stage)
+            continue;
+        TRY(run_and_record(pipeline, &(PassRun){*pass, .options = options, .err = err}, arena));
+        seen[*pass - registry->passes.at] = pipeline->stage;
     }
     return GOPT_OK;
 }

@@ -7,28 +7,44 @@
 
 /* What passes have to tell the user. It lives in the arena of the model that the pass worked on. */
 typedef struct {
-    bool optimal;
+    bool explained, optimal;
     LIST(gopt_transpose_reason) reasons;
+    bool pins_granted; /* this one is handed on from pass to pass */
 } Findings;
 
+typedef struct Pass Pass;
+
 typedef struct {
+    const Pass *pass;
     Model *model; /* a settled copy, the pass's own to edit; the manager settles and checks it afterwards */
     const gopt_optimize_options *options;
     const Target *target;
     Findings *findings;
     Arena *scratch; /* in the model's family */
     Error *err;
+
+    bool changed;
+    LIST(gopt_effect *) effects;
+    LIST(const gopt_declined_rule *) declined;
 } PassRun;
 
-typedef struct {
+/* For a pass that needs fresh facts and order between its edits. */
+Status pass_settle(PassRun *run);
+
+/* What the pass tells of its work. Counts of one name add up. The strings must live as long as the model. */
+void pass_count(PassRun *run, const char *name, int64_t count);
+void pass_decline(PassRun *run, gopt_declined_rule declined);
+
+/* Running one twice in a row changes nothing the second time. */
+struct Pass {
     const char *name;
     Status (*run)(PassRun *run);
-    bool by_default; /* part of the default pipeline, in the order of registration */
-} Pass;
+};
 
 typedef struct {
     Arena *arena;
     LIST(Pass) passes;
+    const char *default_pipeline; /* "A,B,A" */
 } Registry;
 
 Status registry_add(Registry *registry, Pass pass, Error *err);
@@ -37,7 +53,8 @@ Status registry_add(Registry *registry, Pass pass, Error *err);
 Status register_builtin_passes(Registry *registry, Error *err);
 
 typedef struct {
-    Model *model; /* after the last pass that succeeded; it lives as long as the registry's arena */
+    Model *model;       /* after the last pass that succeeded; it lives as long as the registry's arena */
+    const Model *stage; /* after the last that changed something */
     Findings findings;
     LIST(const gopt_pass_record *) records;
 } Pipeline;

@@ -56,7 +56,8 @@ bool axes_expand(AxisMap *map)
 {
     Letters all = map_start(map, map_result_type(map)->rank);
     Entries shape;
-    if (!fact_entries(&node_operand(map->node, 1)->fact, &shape) || (shape.count != map->letters && !shape.known))
+    if (!fact_entries(&node_operand(map->node, 1)->fact, &shape) ||
+        (shape.count != map->letters && !shape.known))
         return false;
     map->remap = shape.count < map->letters ? lengthen_shape : NULL;
     map_operand(map, 1, AXES_LISTED, all);
@@ -68,7 +69,8 @@ static void spell_out_axes(const AxisMap *map, Perm order)
 {
     (void)order;
     const Type *starts = map_operand_type(map, 1);
-    Tensor *axes = tensor_of_perm(node_arena(map->node), starts->dtype, perm_identity((int)type_count(starts)));
+    Tensor *axes =
+        tensor_of_perm(node_arena(map->node), starts->dtype, perm_identity((int)type_count(starts)));
     node_set_operand(map->node, 3, literal_new(map->node->graph, axes));
 }
 
@@ -84,7 +86,8 @@ bool axes_slice(AxisMap *map)
 
 enum { BEGIN_MASK, END_MASK, NEW_AXIS_MASK, SHRINK_MASK, MASK_COUNT };
 
-static const char *const mask_names[MASK_COUNT] = {"begin_mask", "end_mask", "new_axis_mask", "shrink_axis_mask"};
+static const char *const mask_names[MASK_COUNT] = {"begin_mask", "end_mask", "new_axis_mask",
+                                                   "shrink_axis_mask"};
 
 /* A strided slice with its ellipsis, stated or implied at the end, spelled out: one letter for each entry. */
 typedef struct {
@@ -110,7 +113,8 @@ static bool spell_out(Spelling *spelling, const Node *node, int rank)
         int source = letter < gap ? letter : letter < gap + whole ? -1 : letter - whole + 1;
         spelling->source[letter] = source;
         for (int mask = 0; mask < MASK_COUNT; mask++)
-            spelling->masks[mask] |= (source < 0 ? mask <= END_MASK : attr_int(node, mask_names[mask]) >> source & 1) << letter;
+            spelling->masks[mask] |=
+                (source < 0 ? mask <= END_MASK : attr_int(node, mask_names[mask]) >> source & 1) << letter;
     }
     spelling->masks[SHRINK_MASK] &= ~spelling->masks[NEW_AXIS_MASK];
     return true;
@@ -132,11 +136,14 @@ static void remap_strided(const AxisMap *map, Perm order)
     Spelling spelling;
     if (!spell_out(&spelling, node, map->ports.at[0].rank))
         return;
-    bool lengthen = bounds_are_known(node) && (spelling.given != spelling.count || attr_int(node, "ellipsis_mask"));
+    bool lengthen =
+        bounds_are_known(node) && (spelling.given != spelling.count || attr_int(node, "ellipsis_mask"));
     for (int slot = 1; lengthen && slot <= 3; slot++) {
         int64_t entries[MAX_RANK];
         for (int letter = 0; letter < spelling.count; letter++)
-            entries[letter] = spelling.source[letter] < 0 ? slot == 3 : fact_element(&node_operand(node, slot)->fact, spelling.source[letter]);
+            entries[letter] = spelling.source[letter] < 0
+                                  ? slot == 3
+                                  : fact_element(&node_operand(node, slot)->fact, spelling.source[letter]);
         set_int_operand(node, slot, spelling.count, entries);
     }
     attr_set_int(node, "ellipsis_mask", 0);
@@ -187,7 +194,8 @@ static bool is_unscaled(const AxisMap *map, int axis)
     return dims_equal(map_operand_type(map, 0)->dims[axis], map_result_type(map)->dims[axis]);
 }
 
-/* Runtimes interpolate only the last axes, and some the middle two of four. The nearest element they take anywhere. */
+/* Runtimes interpolate only the last axes, and some the middle two of four. The nearest element they take
+ * anywhere. */
 bool axes_resize(AxisMap *map)
 {
     Letters all = keep_rank(map);

@@ -41,7 +41,8 @@ bool axes_image(AxisMap *map)
     if (rank < 3)
         return false;
     map->options[map->option_count++] = perm_identity(rank);
-    map->options[map->option_count++] = node_is_channels_last(node) ? perm_to_channels_first(rank) : perm_to_channels_last(rank);
+    map->options[map->option_count++] =
+        node_is_channels_last(node) ? perm_to_channels_first(rank) : perm_to_channels_last(rank);
     map->remap = flip_layout;
 
     for (int slot = 0; slot < node->operands.count && slot < operands.count; slot++) {

@@ -30,7 +30,8 @@ static bool port_is_sound(const AxisPort *port)
     if (!port_holds_data(port))
         return !value || value->fact.type.dtype != DT_UNKNOWN;
     const Type *type = &value->fact.type;
-    return dtype_size(type->dtype) > 0 && (type->rank == port->rank || (type->rank == RANK_UNKNOWN && port->role == AXES_DATA));
+    return dtype_size(type->dtype) > 0 &&
+           (type->rank == port->rank || (type->rank == RANK_UNKNOWN && port->role == AXES_DATA));
 }
 
 bool node_axis_map(AxisMap *map, Node *node, int part, Arena *arena)
@@ -89,7 +90,8 @@ bool known_axes(const Node *node, int slot, int rank, Letters *axes)
 {
     Entries entries = {.known = true};
     *axes = 0;
-    if (node_operand(node, slot) && (!fact_entries(&node_operand(node, slot)->fact, &entries) || !entries.known))
+    if (node_operand(node, slot) &&
+        (!fact_entries(&node_operand(node, slot)->fact, &entries) || !entries.known))
         return false;
     for (int i = 0; i < entries.count; i++) {
         if (entries.at[i] < -rank || entries.at[i] >= rank)

@@ -14,7 +14,8 @@ bool order_fits(const AxisMap *map, Perm order)
     unsigned before = 0;
     for (int place = 0, previous = -1; place < map->letters; place++) {
         int letter = order.axis[place];
-        if ((map->barriers >> place & 1 && before != (1U << place) - 1) || (map->fixed >> letter & 1 && letter != place))
+        if ((map->barriers >> place & 1 && before != (1U << place) - 1) ||
+            (map->fixed >> letter & 1 && letter != place))
             return false;
         before |= 1U << letter;
         if (map->unit >> letter & 1)

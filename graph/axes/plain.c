@@ -1,7 +1,8 @@
 /* Axis rules for ops that keep, drop or add whole axes. */
 #include "graph/axes/rules.h"
 
-/* TensorFlow's kernels broadcast over at most this many runs of axes, and another order may have more runs. */
+/* TensorFlow's kernels broadcast over at most this many runs of axes, and another order may have more runs.
+ */
 enum { TENSORFLOW_BROADCAST_RANK = 5 };
 
 static Letters start_from_operand(AxisMap *map, int slot)
@@ -26,10 +27,12 @@ bool axes_broadcast(AxisMap *map)
             return false;
         const Value *operand = node_operand(map->node, slot);
         for (int axis = 0; operand && type_count(&operand->fact.type) != 1 && axis < map->letters; axis++)
-            broadcasts |= operand->fact.type.rank != map->letters || operand->fact.type.dims[axis] != map_result_type(map)->dims[axis];
+            broadcasts |= operand->fact.type.rank != map->letters ||
+                          operand->fact.type.dims[axis] != map_result_type(map)->dims[axis];
     }
     map_results(map, all);
-    return !broadcasts || map->letters <= TENSORFLOW_BROADCAST_RANK || map->node->graph->model->format != FORMAT_TENSORFLOW;
+    return !broadcasts || map->letters <= TENSORFLOW_BROADCAST_RANK ||
+           map->node->graph->model->format != FORMAT_TENSORFLOW;
 }
 
 bool axes_pairwise(AxisMap *map)
@@ -114,7 +117,8 @@ bool axes_layer_norm(AxisMap *map)
     Letters normalized = first_letters(map->letters) & ~(map->barriers - 1);
     EACH (port, map->ports)
         if (port->role == AXES_BROADCAST && port->rank != __builtin_popcount(normalized))
-            map->fixed |= port->rank < __builtin_popcount(normalized) ? normalized : first_letters(map->letters);
+            map->fixed |=
+                port->rank < __builtin_popcount(normalized) ? normalized : first_letters(map->letters);
     return true;
 }
 
@@ -212,11 +216,13 @@ static void ask_for_all_axes(const AxisMap *map, Perm order)
     Node *shape = map->node;
     if (!attr_find(shape, "end") && attr_int(shape, "start") == 0)
         return;
-    int64_t bounds[] = {attr_int(shape, "start"), attr_find(shape, "end") ? attr_int(shape, "end") : map->letters};
+    int64_t bounds[] = {attr_int(shape, "start"),
+                        attr_find(shape, "end") ? attr_int(shape, "end") : map->letters};
     int64_t axes[MAX_RANK];
     int count = 0;
     for (int axis = 0; axis < map->letters; axis++)
-        if (axis >= bounds[0] + (bounds[0] < 0 ? map->letters : 0) && axis < bounds[1] + (bounds[1] < 0 ? map->letters : 0))
+        if (axis >= bounds[0] + (bounds[0] < 0 ? map->letters : 0) &&
+            axis < bounds[1] + (bounds[1] < 0 ? map->letters : 0))
             axes[count++] = axis;
     attr_set_int(shape, "start", 0);
     attr_set_int(shape, "end", map->letters);

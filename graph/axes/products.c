@@ -1,4 +1,5 @@
-/* Axis rules for the ops that can take a transpose into themselves: matrix products, and a transpose that must stay. */
+/* Axis rules for the ops that can take a transpose into themselves: matrix products, and a transpose that
+ * must stay. */
 #include "graph/axes/rules.h"
 
 #include "graph/census.h"
@@ -103,7 +104,8 @@ static void compose_perm(const AxisMap *map, Perm order)
     set_int_operand(map->node, 1, perm.rank, tensor_of_perm(map->arena, DT_I64, perm)->data);
 }
 
-/* A plain transpose dissolves into its neighbours and is never asked. This is for one that also conjugates. */
+/* A plain transpose dissolves into its neighbours and is never asked. This is for one that also conjugates.
+ */
 bool axes_transpose(AxisMap *map)
 {
     Perm perm;

@@ -48,7 +48,8 @@ static bool match_one(Factoring *factoring, bool from_back, Factor *factor)
         return factor->unit;
 
     for (int larger = 0; larger < 2; larger++) {
-        Dim rest = dim_divide_exactly(factoring->symbols, sides[larger].left[axes[larger]], sides[!larger].left[axes[!larger]]);
+        Dim rest = dim_divide_exactly(factoring->symbols, sides[larger].left[axes[larger]],
+                                      sides[!larger].left[axes[!larger]]);
         if (rest != DIM_UNKNOWN) {
             *factor = (Factor){{1U << axes[0], 1U << axes[1]}};
             take(&sides[larger], from_back, rest);
@@ -92,7 +93,8 @@ static bool map_factors(AxisMap *map, const Type *from, const Type *to)
         port->rank = side ? to->rank : from->rank;
         for (int letter = 0; letter < map->letters; letter++) {
             bool from_back = letter >= factoring.count[0];
-            const Factor *factor = &factoring.factors[from_back][from_back ? map->letters - 1 - letter : letter];
+            const Factor *factor =
+                &factoring.factors[from_back][from_back ? map->letters - 1 - letter : letter];
             map->unit |= factor->unit << letter;
             for (int axis = 0; axis < port->rank; axis++) {
                 if (!(factor->axes[side] >> axis & 1))

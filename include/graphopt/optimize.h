@@ -45,10 +45,24 @@ typedef struct gopt_optimize_options {
     void *progress_context;
 } gopt_optimize_options;
 
+/* Something that a pass did, and how often. */
+typedef struct gopt_effect {
+    const char *name;
+    int64_t count;
+} gopt_effect;
+
+/* A rewrite whose pattern was there, and why it was not made. */
+typedef struct gopt_declined_rule {
+    const char *rule, *node, *reason;
+} gopt_declined_rule;
+
 typedef struct gopt_pass_record {
     const char *name;
     double seconds;
     int64_t nodes_before, nodes_after;
+    size_t effect_count, declined_count;
+    const gopt_effect *const *effects;
+    const gopt_declined_rule *const *declined;
 } gopt_pass_record;
 
 /* A transpose that remains, and the two things that force it. */

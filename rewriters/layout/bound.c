@@ -1,15 +1,17 @@
 /* A lower bound on what any choice of orders costs.
  *
- * Follow one pair of axes. Some ends can only have it one way round and some only the other, so every path between
- * the two kinds crosses a transpose. A maximum flow between them, with each net's weight as its capacity, is
- * therefore a cost that cannot be avoided. Further pairs use the capacity that is left, and their flows add up. */
+ * Follow one pair of axes. Some ends can only have it one way round and some only the other, so every path
+ * between the two kinds crosses a transpose. A maximum flow between them, with each net's weight as its
+ * capacity, is therefore a cost that cannot be avoided. Further pairs use the capacity that is left, and
+ * their flows add up. */
 #include "rewriters/layout/cut.h"
 #include "rewriters/layout/pairs.h"
 #include "rewriters/layout/strategy.h"
 
 enum { WORK_PER_NET = 64 };
 
-/* A net or a site, as the latest search found it. A net has two vertices: `vertex` to enter by, the next to leave by. */
+/* A net or a site, as the latest search found it. A net has two vertices: `vertex` to enter by, the next to
+ * leave by. */
 typedef struct {
     int search, vertex;
     Pair pair;
@@ -38,7 +40,8 @@ static void reach_net(Prover *prover, const Net *net, Pair axes)
     if (visit->search == prover->search || prover->room[net->id] == 0)
         return;
     *visit = (Visit){prover->search, network_add_vertex(&prover->network), axes};
-    network_add_arc(&prover->network, visit->vertex, network_add_vertex(&prover->network), prover->room[net->id]);
+    network_add_arc(&prover->network, visit->vertex, network_add_vertex(&prover->network),
+                    prover->room[net->id]);
     PUSH(prover->arena, prover->queue, net);
 }
 
@@ -107,8 +110,12 @@ bool prove_optimal(const Problem *problem)
 {
     Arena *arena = arena_child(problem->arena);
     int count = problem->nets.count;
-    Prover prover = {arena, NEW_ARRAY(arena, int64_t, count), NEW_ARRAY(arena, Visit, count),
-                     NEW_ARRAY(arena, Visit, problem->sites.count), .work = (int64_t)WORK_PER_NET * (count + 1024), .network = {arena}};
+    Prover prover = {arena,
+                     NEW_ARRAY(arena, int64_t, count),
+                     NEW_ARRAY(arena, Visit, count),
+                     NEW_ARRAY(arena, Visit, problem->sites.count),
+                     .work = (int64_t)WORK_PER_NET * (count + 1024),
+                     .network = {arena}};
     EACH (net, problem->nets)
         prover.room[(*net)->id] = (*net)->weight;
 
@@ -117,7 +124,9 @@ bool prove_optimal(const Problem *problem)
     EACH (net, problem->nets) {
         Pair axes;
         for (const End *end = (*net)->ends; end; end = end->next)
-            for (int i = 0; prover.room[(*net)->id] > 0 && prover.work > 0 && pair_that_differs(*net, (*net)->ends->layout, end->layout, i, &axes); i++)
+            for (int i = 0; prover.room[(*net)->id] > 0 && prover.work > 0 &&
+                            pair_that_differs(*net, (*net)->ends->layout, end->layout, i, &axes);
+                 i++)
                 bound += flow_for_pair(&prover, *net, axes);
     }
     arena_free(arena);

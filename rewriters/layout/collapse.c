@@ -47,7 +47,8 @@ static bool is_view(const Collapser *collapser, const Use *use, Perm *perm)
 
 static bool is_gated(const Node *node)
 {
-    return node->controls.count > 0 || (node->done && node->done->uses) || inherit_controls(NULL, node_operand(node, 1));
+    return node->controls.count > 0 || (node->done && node->done->uses) ||
+           inherit_controls(NULL, node_operand(node, 1));
 }
 
 /* An Identity of `value` that takes over the node's control edges, in and out. */
@@ -60,12 +61,7 @@ static Node *take_over_gates(Node *node, Value *value)
     EACH (use, node->controls)
         use_set(*use, NULL);
     node->controls.count = 0;
-    if (node->done) {
-        EACH_USE (use, node->done) {
-            node_add_control(use->reader, gate);
-            use_set(use, NULL);
-        }
-    }
+    node_move_waiters(node, gate);
     return gate;
 }
 
@@ -80,7 +76,8 @@ static void collect_tree(Collapser *collapser, Use *only)
         View parent = collapser->views.at[i];
         EACH_USE (use, node_result(parent.node, 0)) {
             if (is_view(collapser, use, &perm))
-                PUSH(collapser->arena, collapser->views, (View){use->reader, perm_then(parent.perm, perm), i + 1});
+                PUSH(collapser->arena, collapser->views,
+                     (View){use->reader, perm_then(parent.perm, perm), i + 1});
             else
                 PUSH(collapser->arena, collapser->leaves, (Leaf){use, i});
         }
@@ -116,7 +113,8 @@ static bool is_minimal(const Collapser *collapser)
     return collapser->views.count == collapser->needs.count;
 }
 
-/* Control edges on a transpose move to an Identity of the root, which is in the same branch and loop frame. */
+/* Control edges on a transpose move to an Identity of the root, which is in the same branch and loop frame.
+ */
 static void move_gates(Collapser *collapser)
 {
     EACH (view, collapser->views) {
@@ -139,7 +137,8 @@ static void rebuild_tree(Collapser *collapser)
     move_gates(collapser);
     EACH (need, collapser->needs) {
         need->value = perm_is_identity(need->perm) ? collapser->root : node_result(need->node, 0);
-        if (need->value != collapser->root && (node_operand(need->node, 0) != collapser->root || is_gated(need->node)))
+        if (need->value != collapser->root &&
+            (node_operand(need->node, 0) != collapser->root || is_gated(need->node)))
             point_at(collapser, need->node, collapser->root, need->perm);
     }
     EACH (leaf, collapser->leaves) {
@@ -166,7 +165,8 @@ static void share_alike(Collapser *collapser)
         for (Need *other = collapser->needs.at; other < need && perm_moves_data(need->perm, type); other++) {
             Perm between = perm_then(perm_inverse(other->perm), need->perm);
             Type other_type = type_permuted(type, other->perm);
-            if (other->perm.rank == need->perm.rank && !perm_moves_data(between, &other_type) && !is_gated(need->node) && !is_gated(other->node)) {
+            if (other->perm.rank == need->perm.rank && !perm_moves_data(between, &other_type) &&
+                !is_gated(need->node) && !is_gated(other->node)) {
                 point_at(collapser, need->node, node_result(other->node, 0), between);
                 break;
             }
@@ -182,7 +182,9 @@ static bool is_shared_alike(const Collapser *collapser)
         Perm own;
         const Value *source = node_operand(view->node, 0);
         bool is_plain = is_plain_transpose(view->node, &own);
-        if (!is_plain || perm_is_identity(own) || (view->parent && (collapser->views.at[view->parent - 1].parent || perm_moves_data(own, &source->fact.type))))
+        if (!is_plain || perm_is_identity(own) ||
+            (view->parent &&
+             (collapser->views.at[view->parent - 1].parent || perm_moves_data(own, &source->fact.type))))
             return false;
         roots += !view->parent;
     }
@@ -206,7 +208,8 @@ static void collapse_tree(Collapser *collapser, Value *root, Use *only)
 /* The result's readers read `value` instead, and wait for what they waited for. */
 static void bypass(Collapser *collapser, Node *node, Value *value)
 {
-    value_replace(node_result(node, 0), is_gated(node) ? node_result(take_over_gates(node, value), 0) : value);
+    value_replace(node_result(node, 0),
+                  is_gated(node) ? node_result(take_over_gates(node, value), 0) : value);
     node_remove(node);
     collapser->changed = true;
 }
@@ -220,7 +223,8 @@ static void fold_into_constant(Collapser *collapser, Node *node, const Perm *per
     if (!in_place && source->producer && tensor_bytes(tensor) > LARGEST_COPY)
         return;
     Arena *arena = node_arena(node);
-    tensor = perm ? tensor_permuted(arena, tensor, *perm) : tensor_view(arena, node_result(node, 0)->fact.type, tensor->data);
+    tensor = perm ? tensor_permuted(arena, tensor, *perm)
+                  : tensor_view(arena, node_result(node, 0)->fact.type, tensor->data);
     if (in_place) {
         replace_const_behind(source, tensor);
     } else {
@@ -258,7 +262,8 @@ static void simplify(Collapser *collapser, Node *node)
             turn_into_reshape(collapser, node, perm);
     } else if (node->op == OP_RESHAPE && is_new && source->fact.constant) {
         fold_into_constant(collapser, node, NULL);
-    } else if (node->op == OP_RESHAPE && node->reordered && !node->pinned && types_identical(&source->fact.type, &node_result(node, 0)->fact.type)) {
+    } else if (node->op == OP_RESHAPE && node->reordered && !node->pinned &&
+               types_identical(&source->fact.type, &node_result(node, 0)->fact.type)) {
         bypass(collapser, node, source);
     }
 }

@@ -1,6 +1,6 @@
-/* Push-relabel, first in first out, with exact distances renewed whenever relabelling has cost as much as that does.
- * Networks are long chains that touch the source and the sink all along. Augmenting paths walk such a chain once for
- * each contact; pushing from the far end gathers them all in one sweep. */
+/* Push-relabel, first in first out, with exact distances renewed whenever relabelling has cost as much as
+ * that does. Networks are long chains that touch the source and the sink all along. Augmenting paths walk
+ * such a chain once for each contact; pushing from the far end gathers them all in one sweep. */
 #include "rewriters/layout/cut.h"
 
 enum { NONE = -1 };

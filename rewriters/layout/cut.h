@@ -17,7 +17,8 @@ typedef struct {
     LIST(struct Arc) arcs;
 } Network;
 
-/* Empties it, but for the source and the sink, and keeps its memory. Start with `Network network = {arena}`. */
+/* Empties it, but for the source and the sink, and keeps its memory. Start with `Network network = {arena}`.
+ */
 void network_reset(Network *network);
 int network_add_vertex(Network *network);
 int network_add_arc(Network *network, int from, int to, int64_t capacity); /* finite, if from the source */

@@ -14,21 +14,25 @@ Value *perm_literal(Rewrite *rewrite, Graph *graph, Perm perm)
 {
     for (int i = 0; i < COUNT_OF(rewrite->perms); i++) {
         const Value *known = rewrite->perms[i];
-        bool same = known && known->uses && known->uses->reader->graph == graph && known->fact.type.dims[0] == perm.rank;
+        bool same = known && known->uses && known->uses->reader->graph == graph &&
+                    known->fact.type.dims[0] == perm.rank;
         for (int axis = 0; same && axis < perm.rank; axis++)
             same = tensor_int(known->fact.constant, axis) == perm.axis[axis];
         if (same)
             return rewrite->perms[i];
     }
     rewrite->perms[1] = rewrite->perms[0];
-    return rewrite->perms[0] = literal_new(graph, tensor_of_perm(graph->model->arena, index_type(graph), perm));
+    return rewrite->perms[0] =
+               literal_new(graph, tensor_of_perm(graph->model->arena, index_type(graph), perm));
 }
 
 static Value *note_origin(Rewrite *rewrite, Node *node, const AxisPort *port, Perm perm)
 {
     int slot = port->is_result ? NO_SLOT : port->node->operands.at[port->index]->file_slot;
-    const Node *owner = port->node->op == OP_RETURN && port->node->graph->owner ? port->node->graph->owner : port->node;
-    PUSH(rewrite->problem->arena, rewrite->origins, (Origin){node, owner, slot == NO_SLOT ? port->index : slot, port->is_result, perm});
+    const Node *owner =
+        port->node->op == OP_RETURN && port->node->graph->owner ? port->node->graph->owner : port->node;
+    PUSH(rewrite->problem->arena, rewrite->origins,
+         (Origin){node, owner, slot == NO_SLOT ? port->index : slot, port->is_result, perm});
     return node_result(node, 0);
 }
 
@@ -40,11 +44,13 @@ static Value *transposed(Rewrite *rewrite, const AxisPort *port, Value *value, P
     return note_origin(rewrite, node, port, perm);
 }
 
-static Value *gathered(Rewrite *rewrite, const AxisPort *port, Value *from, Value *indices, Type type, Perm perm)
+static Value *gathered(Rewrite *rewrite, const AxisPort *port, Value *from, Value *indices, Type type,
+                       Perm perm)
 {
     Node *node = node_new_like(port->node, OP_GATHER, from, type);
     node_add_operand(node, indices);
-    node_add_operand(node, literal_new(node->graph, tensor_int_scalar(node_arena(node), index_type(node->graph), 0)));
+    node_add_operand(
+        node, literal_new(node->graph, tensor_int_scalar(node_arena(node), index_type(node->graph), 0)));
     return note_origin(rewrite, node, port, perm);
 }
 
@@ -52,8 +58,8 @@ static Value *gathered(Rewrite *rewrite, const AxisPort *port, Value *from, Valu
 static Value *data_format_op(Rewrite *rewrite, const AxisPort *port, Op op, Value *value, Perm perm)
 {
     DType dtype = value->fact.type.dtype;
-    if (rewrite->problem->model->format == FORMAT_ONNX || perm.rank < 4 || perm.rank > 5 || port->blocks > 1 ||
-        (dtype != DT_I32 && dtype != DT_I64))
+    if (rewrite->problem->model->format == FORMAT_ONNX || perm.rank < 4 || perm.rank > 5 ||
+        port->blocks > 1 || (dtype != DT_I32 && dtype != DT_I64))
         return NULL;
     Node *node = node_new_like(port->node, op, value, value->fact.type);
     attr_set_ints(node, "perm", perm.rank, tensor_of_perm(rewrite->problem->arena, DT_I64, perm)->data);
@@ -87,7 +93,8 @@ static const Tensor *known_tensor(const Value *value, Arena *arena)
 static void set_constant(Rewrite *rewrite, const AxisPort *port, const Tensor *tensor)
 {
     Node *reader = port->node;
-    if (!rewrite->like_grappler || reader->operands.at[port->index]->file_slot == NO_SLOT || reader->graph->branches) {
+    if (!rewrite->like_grappler || reader->operands.at[port->index]->file_slot == NO_SLOT ||
+        reader->graph->branches) {
         node_set_constant(reader, port->index, tensor);
         return;
     }
@@ -107,7 +114,9 @@ static void remap_named(Rewrite *rewrite, const AxisPort *port, Perm perm)
         Tensor *remapped = tensor_new(arena, known->type);
         for (int64_t i = 0; i < tensor_count(known); i++) {
             int64_t axis = tensor_int(known, i); /* one that is out of range stays so */
-            tensor_set_int(remapped, i, axis < -perm.rank || axis >= perm.rank ? axis : places.axis[(axis + perm.rank) % perm.rank]);
+            tensor_set_int(
+                remapped, i,
+                axis < -perm.rank || axis >= perm.rank ? axis : places.axis[(axis + perm.rank) % perm.rank]);
         }
         set_constant(rewrite, port, remapped);
         return;
@@ -126,13 +135,15 @@ static void remap_listed(Rewrite *rewrite, const AxisPort *port, Perm perm)
     const Tensor *known = known_tensor(port_value(port), arena);
     int64_t entries = (int64_t)port->blocks * perm.rank;
     if (!known || tensor_count(known) == 0 || tensor_count(known) % entries) {
-        node_set_operand(port->node, port->index, permuted_at_run_time(rewrite, port, port_value(port), perm));
+        node_set_operand(port->node, port->index,
+                         permuted_at_run_time(rewrite, port, port_value(port), perm));
         return;
     }
     Tensor *remapped = tensor_new(arena, known->type);
     size_t size = tensor_bytes(known) / entries;
     for (int i = 0; i < entries; i++)
-        memcpy((char *)remapped->data + i * size, (const char *)known->data + (i - i % perm.rank + perm.axis[i % perm.rank]) * size, size);
+        memcpy((char *)remapped->data + i * size,
+               (const char *)known->data + (i - i % perm.rank + perm.axis[i % perm.rank]) * size, size);
     set_constant(rewrite, port, remapped);
 }
 
@@ -147,7 +158,9 @@ Node *try_reshape(const Node *like, Value *operand, Type type)
             return NULL;
     }
     Node *node = node_new_like(like, OP_RESHAPE, operand, type);
-    node_add_operand(node, literal_new(like->graph, tensor_int_vector(node_arena(node), index_type(like->graph), type.rank, sizes)));
+    node_add_operand(
+        node, literal_new(like->graph,
+                          tensor_int_vector(node_arena(node), index_type(like->graph), type.rank, sizes)));
     node_result(node, 0)->example_bytes = operand->example_bytes;
     return node;
 }
@@ -160,7 +173,8 @@ static Type with_unit_axis(Type type, int at)
     return type;
 }
 
-/* An operand of lower rank needs an axis of size 1 for each letter that it lacks and that now comes after its first. */
+/* An operand of lower rank needs an axis of size 1 for each letter that it lacks and that now comes after its
+ * first. */
 static void line_up(Rewrite *rewrite, const AxisPort *port, Perm order)
 {
     Value *value = port_value(port);
@@ -177,7 +191,8 @@ static void line_up(Rewrite *rewrite, const AxisPort *port, Perm order)
 
     Node *node = try_reshape(port->node, value, type);
     for (int i = 0; !node && i < count; i++) {
-        Node *step = node_new_like(port->node, OP_UNSQUEEZE, value, with_unit_axis(value->fact.type, added[i]));
+        Node *step =
+            node_new_like(port->node, OP_UNSQUEEZE, value, with_unit_axis(value->fact.type, added[i]));
         node_add_operand(step, literal_ints(step->graph, 1, &(int64_t){added[i]}));
         value = note_origin(rewrite, step, port, order);
     }
@@ -212,7 +227,8 @@ static void wrap_result(Rewrite *rewrite, const AxisPort *port, Perm perm)
     Use *readers = result->uses;
     if (!readers)
         return;
-    Value *restored = (port->role == AXES_DATA ? transposed : permuted_at_run_time)(rewrite, port, result, perm_inverse(perm));
+    Value *restored = (port->role == AXES_DATA ? transposed : permuted_at_run_time)(rewrite, port, result,
+                                                                                    perm_inverse(perm));
     for (Use *use = readers, *next; use; use = next) {
         next = use->next;
         use_set(use, restored);
@@ -248,7 +264,9 @@ static void expand_port(Rewrite *rewrite, const AxisPort *port, Perm order)
         if (port->is_result)
             wrap_result(rewrite, port, perm);
         else
-            (port_holds_data(port) ? wrap_operand : port->role == AXES_NAMED ? remap_named : remap_listed)(rewrite, port, perm);
+            (port_holds_data(port)      ? wrap_operand
+             : port->role == AXES_NAMED ? remap_named
+                                        : remap_listed)(rewrite, port, perm);
     }
     if (port->role == AXES_BROADCAST)
         line_up(rewrite, port, order);

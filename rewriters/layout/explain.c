@@ -1,4 +1,5 @@
-/* For each transpose that remains, the nearest thing on either side that cannot have its axes the other way round. */
+/* For each transpose that remains, the nearest thing on either side that cannot have its axes the other way
+ * round. */
 #include "graph/census.h"
 #include "rewriters/layout/pairs.h"
 #include "rewriters/layout/strategy.h"
@@ -32,7 +33,8 @@ static const End *find_wall(Explainer *explainer, const End *start, Pair axes)
             return step.end;
         for (int k = 0; k < step.end->site->ends.count && work++ < explainer->reach; k++) {
             const End *through = step.end->site->ends.at[k];
-            if (explainer->searches[through->net->id] == explainer->search || !pair_into_net(through, letters, &axes))
+            if (explainer->searches[through->net->id] == explainer->search ||
+                !pair_into_net(through, letters, &axes))
                 continue;
             explainer->searches[through->net->id] = explainer->search;
             for (const End *end = through->net->ends; end && work++ < explainer->reach; end = end->next)
@@ -48,7 +50,8 @@ static const char *why_it_cannot_move(const Node *node, Arena *arena)
     if (node->pinned)
         return "is pinned";
     if (op_is(node->op, BY_LAYOUT))
-        return arena_printf(arena, "takes %s%s%s", node_is_channels_last(node) ? "NHWC" : "NCHW", *node->device ? " on " : "", node->device);
+        return arena_printf(arena, "takes %s%s%s", node_is_channels_last(node) ? "NHWC" : "NCHW",
+                            *node->device ? " on " : "", node->device);
     if (op_is(node->op, RANDOM))
         return "draws its numbers in this order";
     switch (node->op) {
@@ -57,7 +60,10 @@ static const char *why_it_cannot_move(const Node *node, Arena *arena)
     case OP_FLATTEN: return "merges or splits axes that must lie in this order";
     case OP_MAT_MUL:
     case OP_GEMM: return "multiplies over its last axes";
-    default: return attr_int(node, "trailing") ? "works on its last axes" : "has its axes in this order only";
+    default:
+        return attr_int(node, "trailing") || node->op == OP_LAYER_NORM || node->op == OP_RMS_NORM
+                   ? "works on its last axes"
+                   : "has its axes in this order only";
     }
 }
 
@@ -67,7 +73,8 @@ static const char *describe(const End *end, Arena *arena)
     if (node->op == OP_INPUT && !owner)
         return arena_printf(arena, "input '%s', which is the model's interface", input_name(node));
     if (node->op == OP_RETURN && !owner)
-        return arena_printf(arena, "output '%s', which is the model's interface", node->graph->output_names.at[end->index]);
+        return arena_printf(arena, "output '%s', which is the model's interface",
+                            node->graph->output_names.at[end->index]);
     if (node->op == OP_INPUT || node->op == OP_RETURN)
         return arena_printf(arena, "%s, whose body keeps its interface", node_text(owner).chars);
     return arena_printf(arena, "%s, which %s", node_text(node).chars, why_it_cannot_move(node, arena));
@@ -79,18 +86,21 @@ static const char *explain_side(Explainer *explainer, const End *end, Pair axes)
     const End *wall = find_wall(explainer, end, axes);
     if (wall)
         return describe(wall, arena);
-    const Node *node = end->node->op == OP_RETURN && end->node->graph->owner ? end->node->graph->owner : end->node;
+    const Node *node =
+        end->node->op == OP_RETURN && end->node->graph->owner ? end->node->graph->owner : end->node;
     return arena_printf(arena, "%s, which would need a transpose elsewhere to change", node_text(node).chars);
 }
 
-/* A reader of the transpose, or of a further view of it, that has the net in another order than its producer. */
+/* A reader of the transpose, or of a further view of it, that has the net in another order than its producer.
+ */
 static const End *reader_of(const Problem *problem, const Value *value, Pair *axes)
 {
     EACH_USE (use, value) {
         const End *end = problem_end(problem, use->reader, false, use->slot);
         if (end && end->net && pair_that_differs(end->net, end->net->ends->layout, end->layout, 0, axes))
             return end;
-        if (!end && use->reader->op == OP_TRANSPOSE && use->slot == 0 && (end = reader_of(problem, node_result(use->reader, 0), axes)))
+        if (!end && use->reader->op == OP_TRANSPOSE && use->slot == 0 &&
+            (end = reader_of(problem, node_result(use->reader, 0), axes)))
             return end;
     }
     return NULL;
@@ -100,7 +110,8 @@ void explain_transposes(const Problem *problem, Findings *findings)
 {
     Arena *arena = problem->model->arena;
     Nodes transposes = model_transposes(problem->model, problem->arena);
-    Explainer explainer = {problem, NEW_ARRAY(problem->arena, int, problem->nets.count), .reach = transposes.count > MANY ? FURTHEST_AMONG_MANY : FURTHEST};
+    Explainer explainer = {problem, NEW_ARRAY(problem->arena, int, problem->nets.count),
+                           .reach = transposes.count > MANY ? FURTHEST_AMONG_MANY : FURTHEST};
     findings->reasons.at = NULL;
     findings->reasons.count = findings->reasons.capacity = 0;
     EACH (node, transposes) {
@@ -113,11 +124,14 @@ void explain_transposes(const Problem *problem, Findings *findings)
             reason.upstream = explain_side(&explainer, reader->net->ends, axes);
             reason.downstream = explain_side(&explainer, reader, axes);
         } else {
-            reason.upstream = arena_printf(arena, "its operand '%s'", value_name(node_operand(*node, 0), arena));
-            reason.downstream = (*node)->pinned                  ? "its result, which is pinned"
-                                : !transpose_perm(*node, &perm)  ? "its permutation, which is not known before a run"
-                                : attr_int(*node, "conjugate")   ? "its result, which is also conjugated"
-                                                                 : "its result, which is a snapshot that other nodes wait for or read";
+            reason.upstream =
+                arena_printf(arena, "its operand '%s'", value_name(node_operand(*node, 0), arena));
+            reason.downstream = (*node)->pinned ? "its result, which is pinned"
+                                : !transpose_perm(*node, &perm)
+                                    ? "its permutation, which is not known before a run"
+                                : attr_int(*node, "conjugate")
+                                    ? "its result, which is also conjugated"
+                                    : "its result, which is a snapshot that other nodes wait for or read";
         }
         PUSH(arena, findings->reasons, reason);
     }

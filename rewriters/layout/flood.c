@@ -1,7 +1,7 @@
 #include "rewriters/layout/flood.h"
 
-/* These keep all floods together linear. A net that has seen a few lets through only those that bring it a new
- * layout, and in the end none. */
+/* These keep all floods together linear. A net that has seen a few lets through only those that bring it a
+ * new layout, and in the end none. */
 enum { FLOODS_BEFORE_CHOOSY = 6, MOST_FLOODS = 24 };
 
 typedef struct {
@@ -37,7 +37,8 @@ Flooder *flooder_new(const Problem *problem, Arena *arena)
 {
     Flooder *flooder = NEW(arena, Flooder);
     *flooder = (Flooder){arena, 0, NEW_ARRAY(arena, NetState, problem->nets.count),
-                         NEW_ARRAY(arena, int, problem->sites.count), NEW_ARRAY(arena, Letters, problem->sites.count)};
+                         NEW_ARRAY(arena, int, problem->sites.count),
+                         NEW_ARRAY(arena, Letters, problem->sites.count)};
     EACH (site, problem->sites)
         EACH (end, (*site)->ends)
             flooder->moving_letters[(*site)->id] |= letters_that_matter(*end);
@@ -82,7 +83,8 @@ void flood_from(Flooder *flooder, const Net *net, Perm layout)
     for (End *end = net->ends; end; end = end->next) {
         if (!site_can_move(end->site) || flooder->site_floods[end->site->id] == flooder->flood)
             continue;
-        Queue *queue = flooder->moving_letters[end->site->id] & ~letters_that_matter(end) ? &flooder->guessing : &flooder->sure;
+        Queue *queue = flooder->moving_letters[end->site->id] & ~letters_that_matter(end) ? &flooder->guessing
+                                                                                          : &flooder->sure;
         PUSH(flooder->arena, queue->ends, end);
     }
 }

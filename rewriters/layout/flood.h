@@ -19,7 +19,7 @@ void flood_start(Flooder *flooder);
 void flood_from(Flooder *flooder, const Net *net, Perm layout);
 Proposal flood_spread(Flooder *flooder);
 
-bool flood_reached(const Flooder *flooder, const Net *net, Perm *layout); /* the latest flood */
+bool flood_reached(const Flooder *flooder, const Net *net, Perm *layout);    /* the latest flood */
 bool flood_has_offered(const Flooder *flooder, const Net *net, Perm layout); /* any so far */
 
 #endif

@@ -20,7 +20,8 @@ static int operand_transposes(const Site *site, Perm order)
     return count;
 }
 
-/* Grappler leaves the nodes alone that a user fetches, and stops at reshapes, matrix products and control flow. */
+/* Grappler leaves the nodes alone that a user fetches, and stops at reshapes, matrix products and control
+ * flow. */
 static bool may_follow(const Site *site)
 {
     const Node *node = site->map.node;

@@ -4,47 +4,52 @@
 #include "rewriters/layout/rewrite.h"
 #include "rewriters/layout/strategy.h"
 
-/* A rewrite can open up another, by the reshapes that it leaves. Rounds go on until one changes nothing, so that a
- * second run of the pass changes nothing either; this many are only a guard. */
+/* A rewrite can open up another, by the reshapes that it leaves. Rounds go on until one changes nothing, so
+ * that a second run of the pass changes nothing either; this many are only a guard. */
 enum { MOST_ROUNDS = 8 };
 
 static Status read_constraints(Constraints *constraints, const PassRun *run)
 {
     gopt_layout layout = run->options->layout;
-    *constraints = (Constraints){run->target, layout == GOPT_LAYOUT_NCHW ? TAKES_NCHW : layout == GOPT_LAYOUT_NHWC ? TAKES_NHWC : 0};
+    *constraints = (Constraints){run->target, layout == GOPT_LAYOUT_NCHW   ? TAKES_NCHW
+                                              : layout == GOPT_LAYOUT_NHWC ? TAKES_NHWC
+                                                                           : 0};
     if (constraints->convolutions && !(constraints->convolutions & run->target->convolutions))
-        return FAIL(run->err, GOPT_UNSUPPORTED, "%s: %s has no %s convolutions", run->model->path, run->target->name,
-                    layout == GOPT_LAYOUT_NCHW ? "NCHW" : "NHWC");
+        return FAIL(run->err, GOPT_UNSUPPORTED, "%s: %s has no %s convolutions", run->model->path,
+                    run->target->name, layout == GOPT_LAYOUT_NCHW ? "NCHW" : "NHWC");
     return GOPT_OK;
 }
 
-static Status run_round(PassRun *run, Problem *problem, const Constraints *constraints, bool is_first, bool *changed)
+static Status run_round(PassRun *run, Problem *problem, const Constraints *constraints, bool is_first,
+                        bool *changed)
 {
     bool greedy = run->options->strategy == GOPT_STRATEGY_GREEDY;
     Grants grants = {0};
     if (is_first)
         TRY(grant_requests(&grants, problem, run));
     if (greedy)
-        choose_greedily(problem, constraints->convolutions ? constraints->convolutions : run->target->preferred);
+        choose_greedily(problem,
+                        constraints->convolutions ? constraints->convolutions : run->target->preferred);
     else
         choose_by_cuts(problem);
 
     Rewrite rewrite = {problem, greedy};
+    EACH (site, problem->sites)
+        pass_count(run, "nodes reordered", !perm_is_identity((*site)->order));
     *changed = expand(&rewrite);
     finish_requests(&grants, run->model);
     *changed |= collapse(&rewrite);
     if (!*changed)
         return GOPT_OK;
     name_new_nodes(&rewrite);
-    Status status = model_settle(run->model, run->err);
-    return status == GOPT_OK ? status : FAIL_IN(run->err, GOPT_MISMATCH, "pass 'layout' left a broken graph");
+    return pass_settle(run);
 }
 
 Status layout_pass(PassRun *run)
 {
     Constraints constraints;
     TRY(read_constraints(&constraints, run));
-    TRY(pin_tensors(run));
+    TRY(release_pins(run));
 
     bool greedy = run->options->strategy == GOPT_STRATEGY_GREEDY, changed = true;
     Problem *problem = NULL;
@@ -55,6 +60,7 @@ Status layout_pass(PassRun *run)
             break;
         TRY(run_round(run, problem, &constraints, round == 0, &changed));
     }
+    run->findings->explained = run->findings->pins_granted = true;
     run->findings->optimal = !greedy && prove_optimal(problem);
     explain_transposes(problem, run->findings);
     return GOPT_OK;

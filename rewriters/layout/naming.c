@@ -24,8 +24,8 @@ static const char *stem_for(const Origin *origin, Arena *arena)
     Perm perm = origin->perm;
     if (node->op == OP_TRANSPOSE)
         transpose_perm(node, &perm);
-    return arena_printf(arena, "%s-%d%s-%s%s-LayoutOptimizer", owner, origin->index, origin->is_result ? "-0" : "",
-                        op_info(node->op)->name, direction_of(perm));
+    return arena_printf(arena, "%s-%d%s-%s%s-LayoutOptimizer", owner, origin->index,
+                        origin->is_result ? "-0" : "", op_info(node->op)->name, direction_of(perm));
 }
 
 void name_new_nodes(const Rewrite *rewrite)
@@ -36,7 +36,8 @@ void name_new_nodes(const Rewrite *rewrite)
         taken[i] = graph_names(problem->scopes[i].graph, problem->arena);
     EACH (origin, rewrite->origins)
         if (origin->node->graph)
-            node_claim_name(origin->node, &taken[origin->node->graph->id], stem_for(origin, problem->model->arena));
+            node_claim_name(origin->node, &taken[origin->node->graph->id],
+                            stem_for(origin, problem->model->arena));
 
     /* What collapse() made is named after its first reader. */
     for (int i = 0; i < problem->scope_count; i++) {

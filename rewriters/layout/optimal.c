@@ -1,6 +1,6 @@
-/* The optimal strategy. Each layout that something asks for is flooded through the graph as a proposal. One minimum
- * cut then decides for all sites at once which keep their order and which take the proposed one. Between two
- * layouts that is exact; with more, proposals take turns until none helps. */
+/* The optimal strategy. Each layout that something asks for is flooded through the graph as a proposal. One
+ * minimum cut then decides for all sites at once which keep their order and which take the proposed one.
+ * Between two layouts that is exact; with more, proposals take turns until none helps. */
 #include "rewriters/layout/cut.h"
 #include "rewriters/layout/flood.h"
 #include "rewriters/layout/strategy.h"
@@ -68,9 +68,9 @@ static int vertex_for(Solver *solver, int *vertex)
     return *vertex != NO_VERTEX ? *vertex : (*vertex = network_add_vertex(&solver->network));
 }
 
-/* Sites that move are on the sink's side. A layout is paid for unless all of its ends leave, or if any arrives. One
- * site that does either makes at least one of the two due; that sure part is left out, by joining the two vertices
- * instead of tying each to a terminal. */
+/* Sites that move are on the sink's side. A layout is paid for unless all of its ends leave, or if any
+ * arrives. One site that does either makes at least one of the two due; that sure part is left out, by
+ * joining the two vertices instead of tying each to a terminal. */
 static void price_shift(Solver *solver, const Shift *shift, Tally *from, Tally *to, int64_t weight)
 {
     Network *network = &solver->network;
@@ -88,7 +88,9 @@ static void price_shift(Solver *solver, const Shift *shift, Tally *from, Tally *
 static void price_net(Solver *solver, const Net *net, Measure measure)
 {
     Account *account = &solver->accounts[net->id];
-    int64_t weight = measure == BY_AXES ? RESHAPE_COST : net->weight ? net->weight * solver->scale : CONSTANT_COST;
+    int64_t weight = measure == BY_AXES ? RESHAPE_COST
+                     : net->weight      ? net->weight * solver->scale
+                                        : CONSTANT_COST;
     for (int pricing = 0; pricing < 2; pricing++) {
         for (const Shift *shift = account->shifts; shift; shift = shift->next) {
             Tally *to = tally_of(solver, net, measure, shift->layout);
@@ -175,8 +177,8 @@ static bool is_unanimous(const Net *net)
     return true;
 }
 
-/* Any gain starts at a net whose ends disagree, so those come first. Sites that are not free to take any order add
- * the layouts that they could meet in. */
+/* Any gain starts at a net whose ends disagree, so those come first. Sites that are not free to take any
+ * order add the layouts that they could meet in. */
 static Proposals gather_proposals(const Problem *problem, Arena *arena)
 {
     Proposals proposals = {0};
@@ -189,14 +191,16 @@ static Proposals gather_proposals(const Problem *problem, Arena *arena)
     EACH (site, problem->sites)
         for (int option = 0; option < (*site)->map.option_count; option++)
             EACH (end, (*site)->ends)
-                propose(&proposals, flooder, (*end)->net, layout_in_order(*end, (*site)->map.options[option]), arena);
+                propose(&proposals, flooder, (*end)->net, layout_in_order(*end, (*site)->map.options[option]),
+                        arena);
     return proposals;
 }
 
 void choose_by_cuts(Problem *problem)
 {
     Arena *arena = arena_child(problem->arena);
-    Solver solver = {arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE, {arena}};
+    Solver solver = {
+        arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE, {arena}};
     double total = 0;
     EACH (net, problem->nets) {
         for (const End *end = (*net)->ends; end; end = end->next) {
@@ -209,7 +213,8 @@ void choose_by_cuts(Problem *problem)
 
     /* It is over once every proposal has had a turn since the last that helped. */
     Proposals proposals = gather_proposals(problem, arena);
-    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count; turn++)
+    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count;
+         turn++)
         idle = take_best_of(&solver, &proposals.at[turn % proposals.count]) ? 1 : idle + 1;
     arena_free(arena);
 }

@@ -1,5 +1,5 @@
-/* Following two axes through the graph. Whether one lies before the other in memory is a yes or no that a net's ends
- * must agree on, or pay for a transpose; proofs and explanations both rest on that. */
+/* Following two axes through the graph. Whether one lies before the other in memory is a yes or no that a
+ * net's ends must agree on, or pay for a transpose; proofs and explanations both rest on that. */
 #ifndef REWRITERS_LAYOUT_PAIRS_H
 #define REWRITERS_LAYOUT_PAIRS_H
 

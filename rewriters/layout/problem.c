@@ -5,9 +5,9 @@
 #include "rewriters/layout/weights.h"
 
 enum {
-    ASSUMED_SIZE = 64,  /* of an axis that no example tells of; a batch is assumed to be 1 */
-    ASSUMED_TURNS = 4,  /* of a loop */
-    DEEPEST_LOOP = 3,   /* that still multiplies a cost */
+    ASSUMED_SIZE = 64, /* of an axis that no example tells of; a batch is assumed to be 1 */
+    ASSUMED_TURNS = 4, /* of a loop */
+    DEEPEST_LOOP = 3,  /* that still multiplies a cost */
     LARGEST_WEIGHT_BITS = 36
 };
 
@@ -19,7 +19,8 @@ bool is_plain_transpose(const Node *node, Perm *perm)
         return false;
     const Value *source = node_operand(node, 0);
     DType dtype = source->fact.type.dtype;
-    return !value_is_reference(source) && !(attr_int(node, "conjugate") && (dtype == DT_UNKNOWN || dtype_is_complex(dtype)));
+    return !value_is_reference(source) &&
+           !(attr_int(node, "conjugate") && (dtype == DT_UNKNOWN || dtype_is_complex(dtype)));
 }
 
 uint64_t layout_key(Perm layout, unsigned ignored)
@@ -41,7 +42,8 @@ bool order_for_layout(const End *end, Perm layout, Perm *order)
     unsigned unit_axes = 0;
     for (int axis = 0; axis < end->view.rank; axis++)
         unit_axes |= (end->net->unit_axes >> end->view.axis[axis] & 1) << axis;
-    return order_for_port(&end->site->map, end->port, perm_then(perm_inverse(end->view), layout), unit_axes, order);
+    return order_for_port(&end->site->map, end->port, perm_then(perm_inverse(end->view), layout), unit_axes,
+                          order);
 }
 
 void site_set_order(Site *site, Perm order)
@@ -89,7 +91,8 @@ End *problem_end(const Problem *problem, const Node *node, bool is_result, int i
 /* TensorFlow needs a loop's Merge to read its Enter and its NextIteration directly. */
 static bool must_not_be_cut(const Value *value)
 {
-    return value_is(value, OP_NEXT_ITERATION) || (value_is(value, OP_ENTER) && !attr_int(value->producer, "is_constant"));
+    return value_is(value, OP_NEXT_ITERATION) ||
+           (value_is(value, OP_ENTER) && !attr_int(value->producer, "is_constant"));
 }
 
 static int64_t weight_of(const Value *value, int loops)
@@ -100,7 +103,9 @@ static int64_t weight_of(const Value *value, int loops)
     if (bytes < 0) {
         bytes = (double)dtype_size(type->dtype == DT_UNKNOWN ? DT_F32 : type->dtype);
         for (int axis = 0; axis < type->rank; axis++)
-            bytes *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis] : axis == 0 ? 1 : ASSUMED_SIZE;
+            bytes *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis]
+                     : axis == 0                     ? 1
+                                                     : ASSUMED_SIZE;
     }
     double weight = bytes + TRANSPOSE_OVERHEAD;
     for (int loop = 0; loop < loops && loop < DEEPEST_LOOP; loop++)
@@ -183,7 +188,8 @@ static void add_ends(Scope *scope, Node *node)
         if (!net)
             continue;
         ends[i].view = ends[i].layout = scope->views[value->id];
-        End **place = ends[i].is_result || !net->ends || !net->ends->is_result ? &net->ends : &net->ends->next;
+        End **place =
+            ends[i].is_result || !net->ends || !net->ends->is_result ? &net->ends : &net->ends->next;
         ends[i].next = *place;
         *place = &ends[i];
     }
@@ -202,8 +208,11 @@ static void find_nets(Problem *problem, Scope *scope, Graph *graph)
     Arena *arena = problem->arena;
     const Node *owner = graph->owner;
     bool runs = !owner || problem->scopes[owner->graph->id].needed[owner->id];
-    *scope = (Scope){graph, runs ? graph_needed(graph, arena) : NEW_ARRAY(arena, bool, graph->node_limit), graph->node_limit,
-                     NEW_ARRAY(arena, End *, graph->node_limit), NEW_ARRAY(arena, Net *, graph->value_limit),
+    *scope = (Scope){graph,
+                     runs ? graph_needed(graph, arena) : NEW_ARRAY(arena, bool, graph->node_limit),
+                     graph->node_limit,
+                     NEW_ARRAY(arena, End *, graph->node_limit),
+                     NEW_ARRAY(arena, Net *, graph->value_limit),
                      NEW_ARRAY(arena, Perm, graph->value_limit)};
     if (!runs)
         return;
@@ -229,7 +238,8 @@ Site *problem_add_site(Problem *problem, const AxisMap *map)
     Site *site = NEW(problem->arena, Site);
     *site = (Site){*map, perm_identity(map->letters), .id = problem->sites.count};
     EACH (port, site->map.ports) {
-        End *end = port_holds_data(port) ? problem_end(problem, port->node, port->is_result, port->index) : NULL;
+        End *end =
+            port_holds_data(port) ? problem_end(problem, port->node, port->is_result, port->index) : NULL;
         if (end && end->net && end->net->rank == port->rank) {
             end->site = site;
             end->port = port;
@@ -248,7 +258,8 @@ static bool can_remap(const AxisMap *map)
         const Value *value = port_value(port);
         if (port->role != AXES_NAMED || !value || value->fact.constant)
             continue;
-        if (model->format == FORMAT_TENSORFLOW ? port->rank != 4 && port->rank != 5 : model->format == FORMAT_ONNX && model->opset < 11)
+        if (model->format == FORMAT_TENSORFLOW ? port->rank != 4 && port->rank != 5
+                                               : model->format == FORMAT_ONNX && model->opset < 11)
             return false;
     }
     return true;
@@ -275,7 +286,9 @@ static Layouts allowed_layouts(const Node *node, const Constraints *constraints,
         target = target->on_cpu;
     Layouts possible = target_layouts(target, node), wanted = possible;
     if (op_is(node->op, CONVOLVES))
-        wanted = constraints->convolutions ? constraints->convolutions : target->preferred ? target->preferred : layout_of(node);
+        wanted = constraints->convolutions ? constraints->convolutions
+                 : target->preferred       ? target->preferred
+                                           : layout_of(node);
     else if (target->on_cpu && !constraints->convolutions && !node_is_on(node, "GPU"))
         wanted = TAKES_NHWC | in_use | layout_of(node); /* a model that ran on a CPU still does */
     return possible & wanted ? possible & wanted : possible;
@@ -304,7 +317,8 @@ Problem *problem_build(Model *model, const Constraints *constraints, Arena *aren
 {
     Graphs graphs = model_graphs(model, arena);
     Problem *problem = NEW(arena, Problem);
-    *problem = (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count), .scope_count = graphs.count};
+    *problem =
+        (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count), .scope_count = graphs.count};
     Layouts in_use = 0;
     EACH (graph, graphs) {
         find_nets(problem, &problem->scopes[(*graph)->id], *graph);

@@ -1,9 +1,9 @@
 /* A model's layout as a labelling problem.
  *
- * Plain transposes are dissolved: a tensor and all its transposed views are one net. Each place where a net is
- * produced or read is an end, and has the net in some layout. A site is a node, or a part of one, that can work in
- * other orders of its axes; its order decides the layouts at its ends. A net costs its weight once for each layout
- * beyond the first that its ends have it in. */
+ * Plain transposes are dissolved: a tensor and all its transposed views are one net. Each place where a net
+ * is produced or read is an end, and has the net in some layout. A site is a node, or a part of one, that can
+ * work in other orders of its axes; its order decides the layouts at its ends. A net costs its weight once
+ * for each layout beyond the first that its ends have it in. */
 #ifndef REWRITERS_LAYOUT_PROBLEM_H
 #define REWRITERS_LAYOUT_PROBLEM_H
 

@@ -13,18 +13,19 @@ typedef struct {
 static Status find_tensor(Value **value, const Model *model, const char *name, Error *err)
 {
     *value = name ? model_find(model, name) : NULL;
-    return *value ? GOPT_OK : FAIL(err, GOPT_USAGE, "%s: there is no tensor '%s'", model->path, name ? name : "");
+    return *value ? GOPT_OK
+                  : FAIL(err, GOPT_USAGE, "%s: there is no tensor '%s'", model->path, name ? name : "");
 }
 
-Status pin_tensors(const PassRun *run)
+Status release_pins(const PassRun *run)
 {
-    for (size_t i = 0; i < run->options->request_count; i++) {
+    for (size_t i = 0; i < run->options->request_count && !run->findings->pins_granted; i++) {
         const gopt_layout_request *request = &run->options->requests[i];
         Value *value;
-        if (request->role != GOPT_ROLE_PIN || request->layout != GOPT_LAYOUT_KEEP)
+        if (request->role != GOPT_ROLE_PIN || request->layout == GOPT_LAYOUT_KEEP)
             continue;
         TRY(find_tensor(&value, run->model, request->name, run->err));
-        value->producer->pinned = true;
+        value->producer->pinned = false;
     }
     return GOPT_OK;
 }
@@ -58,7 +59,8 @@ static bool root_layout(const Granter *granter, const Net *net, gopt_layout layo
 
 static Status no_image(const Granter *granter, const char *name)
 {
-    return FAIL(granter->err, GOPT_USAGE, "%s: '%s' has no layout: no convolution or pool shows where its channels are",
+    return FAIL(granter->err, GOPT_USAGE,
+                "%s: '%s' has no layout: no convolution or pool shows where its channels are",
                 granter->problem->model->path, name);
 }
 
@@ -69,17 +71,22 @@ static Status grant_interface(Granter *granter, const gopt_layout_request *reque
     Node *node = is_input ? problem->model->main->inputs.at[index] : problem->model->main->sink;
     End *end = problem_end(problem, node, is_input, is_input ? 0 : index);
     Perm first, last;
-    if (!root_layout(granter, end->net, GOPT_LAYOUT_NCHW, &first) || !root_layout(granter, end->net, GOPT_LAYOUT_NHWC, &last))
+    if (!root_layout(granter, end->net, GOPT_LAYOUT_NCHW, &first) ||
+        !root_layout(granter, end->net, GOPT_LAYOUT_NHWC, &last))
         return request->name ? no_image(granter, request->name) : GOPT_OK;
     if (problem->model->aliases.count > 0)
-        return FAIL(granter->err, GOPT_UNSUPPORTED, "%s: the layout of a signature's tensors cannot be changed", problem->model->path);
+        return FAIL(granter->err, GOPT_UNSUPPORTED,
+                    "%s: the layout of a signature's tensors cannot be changed", problem->model->path);
     if (is_input && node_operand(node, 0))
-        return request->name ? FAIL(granter->err, GOPT_UNSUPPORTED, "input '%s' has a default, and keeps its layout", request->name) : GOPT_OK;
+        return request->name ? FAIL(granter->err, GOPT_UNSUPPORTED,
+                                    "input '%s' has a default, and keeps its layout", request->name)
+                             : GOPT_OK;
 
     if (!end->site) {
         AxisMap map = {.node = node, .arena = problem->arena};
         map_port(&map, node, is_input, end->index, AXES_DATA, map_start(&map, end->net->rank));
-        PUSH(problem->arena, *granter->grants, (struct Granted){problem_add_site(problem, &map), request->role, index});
+        PUSH(problem->arena, *granter->grants,
+             (struct Granted){problem_add_site(problem, &map), request->role, index});
     }
     AxisMap *map = &end->site->map;
     map->option_count = 3;
@@ -100,13 +107,15 @@ static Status grant_interfaces(Granter *granter, const gopt_layout_request *requ
     bool is_input = request->role == GOPT_ROLE_INPUT, found = false;
     const Value *named = request->name ? model_find(model, request->name) : NULL;
     for (int i = 0; i < (is_input ? graph->inputs.count : graph->sink->operands.count); i++) {
-        if (request->name && named != (is_input ? node_result(graph->inputs.at[i], 0) : node_operand(graph->sink, i)))
+        if (request->name &&
+            named != (is_input ? node_result(graph->inputs.at[i], 0) : node_operand(graph->sink, i)))
             continue;
         TRY(grant_interface(granter, request, i));
         found = true;
     }
     if (request->name && !found)
-        return FAIL(granter->err, GOPT_USAGE, "%s: there is no %s '%s'", model->path, is_input ? "input" : "output", request->name);
+        return FAIL(granter->err, GOPT_USAGE, "%s: there is no %s '%s'", model->path,
+                    is_input ? "input" : "output", request->name);
     return GOPT_OK;
 }
 
@@ -123,8 +132,9 @@ static Status grant_pin(Granter *granter, const gopt_layout_request *request)
     if (site_can_move(producer->site) && order_for_layout(producer, layout, &order))
         site_force(producer->site, order);
     if (layout_key(producer->layout, net->unit_axes) != layout_key(layout, net->unit_axes))
-        return FAIL(granter->err, GOPT_UNSUPPORTED, "%s: cannot pin '%s': %s cannot compute it in that layout",
-                    problem->model->path, request->name, node_text(producer->node).chars);
+        return FAIL(granter->err, GOPT_UNSUPPORTED,
+                    "%s: cannot pin '%s': %s cannot compute it in that layout", problem->model->path,
+                    request->name, node_text(producer->node).chars);
     if (producer->site)
         PUSH(problem->arena, *granter->grants, (struct Granted){producer->site, GOPT_ROLE_PIN});
     return GOPT_OK;
@@ -137,11 +147,14 @@ Status grant_requests(Grants *grants, Problem *problem, const PassRun *run)
         return GOPT_OK;
     Granter granter = {grants, problem, find_channels(problem), run->err};
     for (int named = 0; named < 2; named++) { /* those by name have the last word */
-        for (const gopt_layout_request *request = options->requests; request < options->requests + options->request_count; request++) {
+        for (const gopt_layout_request *request = options->requests;
+             request < options->requests + options->request_count; request++) {
             if ((unsigned)request->role > GOPT_ROLE_PIN || (unsigned)request->layout > GOPT_LAYOUT_BEST)
                 return FAIL(run->err, GOPT_USAGE, "a layout request has no such role or layout");
-            if ((request->name != NULL) == named && request->layout != GOPT_LAYOUT_KEEP)
-                TRY(request->role == GOPT_ROLE_PIN ? grant_pin(&granter, request) : grant_interfaces(&granter, request));
+            bool is_done = request->role == GOPT_ROLE_PIN && run->findings->pins_granted;
+            if ((request->name != NULL) == named && request->layout != GOPT_LAYOUT_KEEP && !is_done)
+                TRY(request->role == GOPT_ROLE_PIN ? grant_pin(&granter, request)
+                                                   : grant_interfaces(&granter, request));
         }
     }
     return GOPT_OK;

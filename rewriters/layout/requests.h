@@ -14,8 +14,8 @@ typedef struct {
     int count, capacity;
 } Grants;
 
-/* Before the problem is built: pins the nodes whose results must stay as they are. */
-Status pin_tensors(const PassRun *run);
+/* Before the problem is built: frees the pinned nodes that are yet to get the layout that was asked for. */
+Status release_pins(const PassRun *run);
 
 /* Before the orders are chosen: adds and restricts sites. */
 Status grant_requests(Grants *grants, Problem *problem, const PassRun *run);

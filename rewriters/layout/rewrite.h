@@ -20,12 +20,13 @@ typedef struct {
     Value *perms[2]; /* the latest literals, since most transposes have one of two permutations */
 } Rewrite;
 
-/* expand.c. Wraps each site that has a new order in transposes, and remaps its axes. False if there is none. */
+/* expand.c. Wraps each site that has a new order in transposes, and remaps its axes. False if there is none.
+ */
 bool expand(Rewrite *rewrite);
 Value *perm_literal(Rewrite *rewrite, Graph *graph, Perm perm);
 
-/* collapse.c. Cancels, composes and shares transposes, folds them into constants, and turns those that move no data
- * into reshapes. False if there was nothing to do. */
+/* collapse.c. Cancels, composes and shares transposes, folds them into constants, and turns those that move
+ * no data into reshapes. False if there was nothing to do. */
 bool collapse(Rewrite *rewrite);
 
 /* A nameless Reshape to `type`, if a constant shape can say it; or NULL. */

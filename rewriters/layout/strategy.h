@@ -5,7 +5,8 @@
 #include "rewriters/layout/problem.h"
 #include "rewriters/pass.h"
 
-/* greedy.c. Every layout-sensitive node takes `layout` if it may, and then whatever can follows a transpose. */
+/* greedy.c. Every layout-sensitive node takes `layout` if it may, and then whatever can follows a transpose.
+ */
 void choose_greedily(Problem *problem, Layouts layout);
 
 /* optimal.c. Never raises the cost, and changes no order without lowering it. */

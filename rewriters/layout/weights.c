@@ -21,8 +21,8 @@ static bool add_weight(Weights *weights, Node *reader, int slot, int axis, Dim w
     if (type_count(type) == 1)
         return true;
     axis = axis < 0 ? type->rank - 1 : axis;
-    if (weights->count == COUNT_OF(weights->at) || axis < 0 || axis >= type->rank || type->dims[axis] != width ||
-        !value->fact.constant || (value->producer && !sole_const_behind(value)))
+    if (weights->count == COUNT_OF(weights->at) || axis < 0 || axis >= type->rank ||
+        type->dims[axis] != width || !value->fact.constant || (value->producer && !sole_const_behind(value)))
         return false;
     weights->at[weights->count++] = (struct Weight){reader, slot, axis};
     return true;
@@ -38,7 +38,8 @@ static bool is_dense(const Node *node)
 static bool pass_through(Weights *weights, Node *node, int row_slot, Dim width)
 {
     bool adds_bias = node->op == OP_BIAS_ADD && node_is_channels_last(node);
-    if (node->pinned || node->results.count != 1 || !(op_is_pointwise(node->op) || adds_bias || node->op == OP_IDENTITY))
+    if (node->pinned || node->results.count != 1 ||
+        !(op_is_pointwise(node->op) || adds_bias || node->op == OP_IDENTITY))
         return false;
     for (int slot = 0; slot < node->operands.count; slot++)
         if (slot != row_slot && node_operand(node, slot) && !add_weight(weights, node, slot, -1, width))
@@ -69,9 +70,11 @@ static bool find_dense_before(Weights *weights, const Value *row, Dim width)
     for (int step = 0; step < LONGEST_WAY && has_one_reader(row) && row->producer; step++) {
         Node *producer = row->producer;
         if (is_dense(producer))
-            return !producer->pinned && add_weight(weights, producer, 1, attr_int(producer, "transpose_b") ? 0 : 1, width) &&
+            return !producer->pinned &&
+                   add_weight(weights, producer, 1, attr_int(producer, "transpose_b") ? 0 : 1, width) &&
                    (!node_operand(producer, 2) || add_weight(weights, producer, 2, -1, width));
-        int slot = node_operand(producer, 1) && node_operand(producer, 0) && node_operand(producer, 0)->fact.constant;
+        int slot = node_operand(producer, 1) && node_operand(producer, 0) &&
+                   node_operand(producer, 0)->fact.constant;
         if (!pass_through(weights, producer, slot, width) || !(row = node_operand(producer, slot)) ||
             row->fact.type.rank < 1 || row->fact.type.dims[row->fact.type.rank - 1] != width)
             return false;
@@ -79,7 +82,8 @@ static bool find_dense_before(Weights *weights, const Value *row, Dim width)
     return false;
 }
 
-/* The first of the image's last axes that make up the row, if at least two of them are larger than 1; or else -1. */
+/* The first of the image's last axes that make up the row, if at least two of them are larger than 1; or else
+ * -1. */
 static int first_flattened(const Type *image, const Type *rows)
 {
     if (rows->rank < 1 || image->rank > MAX_RANK - 2 || !dim_is_number(rows->dims[rows->rank - 1]))
@@ -132,7 +136,8 @@ static void reorder_weights(const AxisMap *map, Perm order)
     Weights weights;
     if (find_weights(&weights, map->node, !image->is_result))
         for (int i = 0; i < weights.count; i++)
-            reorder_weight(&weights.at[i], &port_value(image)->fact.type, __builtin_popcount(map->fixed), order);
+            reorder_weight(&weights.at[i], &port_value(image)->fact.type, __builtin_popcount(map->fixed),
+                           order);
 }
 
 bool weights_axis_map(AxisMap *map, Node *node, Arena *arena)
@@ -144,13 +149,18 @@ bool weights_axis_map(AxisMap *map, Node *node, Arena *arena)
     int first = flattens ? first_flattened(from, to) : first_flattened(to, from);
     Weights weights;
     Entries shape;
-    if (first < 0 || !find_weights(&weights, node, flattens) || !fact_entries(&node_operand(node, 1)->fact, &shape))
+    if (first < 0 || !find_weights(&weights, node, flattens) ||
+        !fact_entries(&node_operand(node, 1)->fact, &shape))
         return false;
     for (int axis = first; axis < shape.count && attr_int(node, "zero_copies"); axis++)
         if (!dim_is_number(shape.at[axis]) || shape.at[axis] == 0)
             return false;
 
-    *map = (AxisMap){.node = node, .arena = arena, .fixed = first_letters(first), .remap = reorder_weights, .edits_neighbours = true};
+    *map = (AxisMap){.node = node,
+                     .arena = arena,
+                     .fixed = first_letters(first),
+                     .remap = reorder_weights,
+                     .edits_neighbours = true};
     Letters all = map_start(map, flattens ? from->rank : to->rank);
     map_port(map, node, !flattens, 0, AXES_DATA, all);
     if (!flattens)

@@ -4,8 +4,8 @@
 
 #include "graph/axes.h"
 
-/* For a reshape that flattens into a dense layer, or unflattens out of one: a map in which the flattened axes may
- * take any order, because the weights are reordered to match. False for any other node. */
+/* For a reshape that flattens into a dense layer, or unflattens out of one: a map in which the flattened axes
+ * may take any order, because the weights are reordered to match. False for any other node. */
 bool weights_axis_map(AxisMap *map, Node *node, Arena *arena);
 
 #endif

@@ -1,0 +1,49 @@
+/* Patterns over the nodes that produce a value.
+ *
+ *   Mul(x, Sigmoid(x))                 a name matches any value, and the same one each time it appears
+ *   Div(top=Exp(x), sum=ReduceSum(top, $axes))    name= also names a node's result; $ asks for a constant
+ *   Mul|Div(x, 0.5)                    either op; a number matches a constant of one element that rounds like
+ * it {Square(d) / Pow(d, 2) / Mul(d, d)}    any of several spellings Conv(x, $w, ...)                   any
+ * further operands; otherwise there may be none. _ matches anything
+ *
+ * The two operands of an op that commutes match either way round. Only first results match. */
+#ifndef REWRITERS_RULES_PATTERN_H
+#define REWRITERS_RULES_PATTERN_H
+
+#include "graph/ir.h"
+
+typedef struct Pattern Pattern;
+
+enum { MAX_MATCHED = 32 };
+
+typedef struct {
+    Node *root;
+    int name_count, node_count;
+    struct Binding {
+        const char *name;
+        Value *value;
+    } names[MAX_MATCHED];
+    Node *nodes[MAX_MATCHED]; /* those that an op in the pattern matched, the root first */
+} Match;
+
+Status pattern_parse(const Pattern **out, const char *text, Arena *arena, Error *err);
+bool pattern_can_start_at(const Pattern *pattern, Op op);
+
+/* Offers each way in which the pattern matches to `accept`, until that returns true. Nodes below the root
+ * must be on its device, and neither they nor a constant may wait for another node. */
+bool pattern_match(const Pattern *pattern, Node *root, bool (*accept)(void *context, const Match *match),
+                   void *context);
+
+/* By a name in the pattern, without its $. NULL if it is in a spelling that did not match. */
+Value *matched(const Match *match, const char *name);
+Node *matched_node(const Match *match, const char *name);
+const Tensor *matched_tensor(const Match *match, const char *name);
+
+/* True if nothing outside the match needs any of its nodes but the root, so that they go when that does. */
+bool match_is_closed(const Match *match);
+
+/* A constant of one element: that element, and whether it is `number` as far as its type can tell. */
+bool is_scalar_constant(const Value *value, double *number);
+bool is_about(const Value *value, double number);
+
+#endif
