@@ -55,13 +55,13 @@ HANDLER(set_freeze)
     return GOPT_OK;
 }
 
-HANDLER(set_threads)
+HANDLER(set_number)
 {
     char *end;
-    long threads = strtol(value, &end, 10);
-    if (*end || threads < 1 || threads > INT_MAX)
+    long number = strtol(value, &end, 10);
+    if (*end || number < 1 || number > INT_MAX)
         return usage_error(err, "%s takes a positive number, not '%s'", flag->name, value);
-    arguments->run.threads = (int)threads;
+    *(int *)((char *)arguments + flag->detail) = (int)number;
     return GOPT_OK;
 }
 
@@ -171,8 +171,9 @@ static const Flag flags[] = {
     {"--strategy", "optimal|greedy", OPTIMIZE | RUN, set_strategy, 0,
      "how layouts are chosen; greedy is Grappler's way"},
     {"--passes", "A,B|none", OPTIMIZE | RUN, set_text, FIELD(optimize.passes), "the passes to run"},
+    {"--opset", "N", OPTIMIZE, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
-     "list each remaining transpose and what forces it"},
+     "say why each transpose stays, and why rules declined"},
     {"--no-verify", NULL, OPTIMIZE, set_switch, FIELD(no_verify),
      "do not compare the result with the original"},
     {"--trace", "FILE.json", OPTIMIZE | RUN, set_text, FIELD(trace),
@@ -181,7 +182,7 @@ static const Flag flags[] = {
      "write the result's measured CostGraphDef: .pb or .pbtxt"},
     {"--backend", "cpu|reference", OPTIMIZE | RUN, set_text, FIELD(run.backend),
      "where graphs run; cpu by default"},
-    {"--threads", "N", OPTIMIZE | RUN, set_threads, 0, "by default one for each core"},
+    {"--threads", "N", OPTIMIZE | RUN, set_number, FIELD(run.threads), "by default one for each core"},
     {"--json", NULL, ANY, set_switch, FIELD(json), "print one JSON object instead of the summary"},
     {"--help", NULL, ANY, set_switch, FIELD(help), "print this"},
     {"--version", NULL, ANY, set_switch, FIELD(version), "print the version"},

@@ -85,10 +85,21 @@ static json_t *verdict(const gopt_verification *verification)
                      real(verification->largest_error), "notes", notes);
 }
 
+static json_t *declined(const gopt_declined_rule *rule)
+{
+    return json_pack("{so so so}", "rule", text(rule->rule), "node", text(rule->node), "reason",
+                     text(rule->reason));
+}
+
 static json_t *pass(const gopt_pass_record *record)
 {
-    return json_pack("{so sf sI sI}", "name", text(record->name), "seconds", record->seconds, "nodes_before",
-                     (json_int_t)record->nodes_before, "nodes_after", (json_int_t)record->nodes_after);
+    ARRAY(effects, record->effect_count,
+          json_pack("{so sI}", "name", text(record->effects[i]->name), "count",
+                    (json_int_t)record->effects[i]->count));
+    ARRAY(refusals, record->declined_count, declined(record->declined[i]));
+    return json_pack("{so sf sI sI so so}", "name", text(record->name), "seconds", record->seconds,
+                     "nodes_before", (json_int_t)record->nodes_before, "nodes_after",
+                     (json_int_t)record->nodes_after, "effects", effects, "declined", refusals);
 }
 
 static json_t *reason(const gopt_transpose_reason *why)

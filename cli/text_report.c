@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_EFFECTS = 3 };
+
 typedef struct {
     char chars[48];
 } Cell;
@@ -123,6 +125,40 @@ static void print_reasons(const Job *job)
     }
 }
 
+static void print_passes(const Job *job)
+{
+    const gopt_optimization *optimization = job->optimization;
+    for (size_t i = 0; i < optimization->pass_count; i++) {
+        const gopt_pass_record *pass = optimization->passes[i];
+        if (pass->effect_count == 0 && pass->nodes_after == pass->nodes_before && !job->arguments->explain)
+            continue;
+        printf("  %-12s %7.1f ms %+7" PRId64 " nodes", pass->name, pass->seconds * 1e3,
+               pass->nodes_after - pass->nodes_before);
+        size_t shown =
+            job->arguments->explain || pass->effect_count <= MOST_EFFECTS ? pass->effect_count : MOST_EFFECTS;
+        for (size_t k = 0; k < shown; k++)
+            printf("%s%s %" PRId64, k ? ", " : "   ", pass->effects[k]->name, pass->effects[k]->count);
+        printf("%s\n", shown < pass->effect_count ? ", ..." : "");
+    }
+    putchar('\n');
+}
+
+/* A later run of a pass outdates what an earlier one declined. */
+static void print_declined(const gopt_optimization *optimization)
+{
+    for (size_t i = 0; i < optimization->pass_count; i++) {
+        const gopt_pass_record *pass = optimization->passes[i];
+        bool is_last = true;
+        for (size_t later = i + 1; later < optimization->pass_count; later++)
+            is_last &= strcmp(optimization->passes[later]->name, pass->name) != 0;
+        for (size_t k = 0; is_last && k < pass->declined_count; k++) {
+            print_line("Rule '", pass->declined[k]->rule, "' declined at '");
+            print_line("", pass->declined[k]->node, "': ");
+            print_line("", pass->declined[k]->reason, "\n");
+        }
+    }
+}
+
 static void print_verdict(const gopt_verification *verification)
 {
     if (!verification || verification->coverage == GOPT_COVERED_NONE) {
@@ -161,7 +197,10 @@ static void print_optimization(const Job *job)
     if (job->optimized_profile)
         print_row("one run in graphopt", time_cell(job->original_profile), time_cell(job->optimized_profile));
     putchar('\n');
+    print_passes(job);
     print_changes(job->optimization);
+    if (job->arguments->explain)
+        print_declined(job->optimization);
     print_reasons(job);
     print_verdict(job->verification);
     if (job->arguments->output)

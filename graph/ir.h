@@ -160,6 +160,7 @@ void node_add_body(Node *node, Graph *body);
 void node_move_after(Node *node, Node *previous); /* to the front if `previous` is NULL */
 void node_remove(Node *node);                     /* nothing may read it or wait for it */
 void node_mark_edited(Node *node);                /* setting attributes and literal operands does this */
+void graph_mark_edited(Graph *graph);             /* and every edit does this */
 void use_set(Use *use, Value *value);
 void value_replace(Value *old, Value *new); /* for every reader, the graph's outputs included */
 bool node_is_read(const Node *node);        /* by an operand or a control edge */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-static void mark_graph_edited(Graph *graph)
+void graph_mark_edited(Graph *graph)
 {
     graph->model->edits++;
     for (; graph && !graph->edited; graph = graph->owner ? graph->owner->graph : NULL)
@@ -12,7 +12,7 @@ static void mark_graph_edited(Graph *graph)
 void node_mark_edited(Node *node)
 {
     node->edited = true;
-    mark_graph_edited(node->graph);
+    graph_mark_edited(node->graph);
 }
 
 static void link_after(Node *node, Node *previous)
@@ -35,7 +35,7 @@ Node *node_new(Graph *graph, Op op, const char *name, int results)
     Node *node = NEW(graph->model->arena, Node);
     *node = (Node){.op = op, .name = name, .device = "", .graph = graph, .id = graph->node_limit++};
     link_after(node, graph->last);
-    mark_graph_edited(graph);
+    graph_mark_edited(graph);
     for (int port = 0; port < results; port++)
         node_add_result(node);
     return node;
@@ -114,7 +114,7 @@ void node_remove(Node *node)
         use_set(*use, NULL);
     EACH (use, node->controls)
         use_set(*use, NULL);
-    mark_graph_edited(node->graph);
+    graph_mark_edited(node->graph);
     unlink_node(node);
     node->graph = NULL;
 }
@@ -138,7 +138,7 @@ void use_set(Use *use, Value *value)
 
     if (use->slot != NO_SLOT && use->file_slot == NO_SLOT && use->reader->op != OP_RETURN)
         use->reader->edited = true;
-    mark_graph_edited(use->reader->graph);
+    graph_mark_edited(use->reader->graph);
 }
 
 void value_replace(Value *old, Value *new)

@@ -3,7 +3,9 @@
 #include "executor/inputs.h"
 #include "graph/census.h"
 #include "graph/clock.h"
+#include "rewriters/opset.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef LIST(const Pass *) Passes;
@@ -126,6 +128,12 @@ static Status take_requests(PassRun *run)
     return inputs_apply(options->inputs, run->model, options->freeze_shapes, run->err);
 }
 
+static int largest_first(const void *left, const void *right)
+{
+    const gopt_effect *a = *(const gopt_effect *const *)left, *b = *(const gopt_effect *const *)right;
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
+}
+
 static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
 {
     const gopt_optimize_options *options = run->options;
@@ -136,6 +144,8 @@ static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
     TRY(apply(pipeline, run, arena));
     record.seconds = clock_seconds() - record.seconds;
     record.nodes_after = model_node_count(pipeline->model, arena);
+    if (run->effects.at)
+        qsort(run->effects.at, run->effects.count, sizeof *run->effects.at, largest_first);
     record.effects = (const gopt_effect *const *)run->effects.at;
     record.effect_count = run->effects.count;
     record.declined = run->declined.at;
@@ -161,6 +171,9 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
         TRY(apply(pipeline, &(PassRun){&(Pass){"requests", take_requests}, .options = options, .err = err},
                   arena));
     pipeline->stage = pipeline->model;
+    if (options->opset)
+        TRY(run_and_record(pipeline, &(PassRun){&(Pass){"opset", opset_pass}, .options = options, .err = err},
+                           arena));
 
     /* A pass has nothing to do on what it left, or left alone, itself. */
     const Model **seen = NEW_ARRAY(arena, const Model *, registry->passes.count);

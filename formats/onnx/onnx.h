@@ -5,12 +5,17 @@
 #include "formats/file.h"
 #include "graph/ir.h"
 
+enum { NEWEST_OPSET = 29 };
+
 /* Fills an empty model whose `path` is set, and which the caller then settles. `file` must outlive the model.
  */
 Status onnx_read(Model *model, Bytes file, Error *err);
 
 /* External data goes to one file beside `path`. */
 Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err);
+
+/* True for an opaque node of the standard domain, which can only be written in the opset that it came in. */
+bool onnx_is_bound_to_opset(const Node *node);
 
 /* The ONNX op types that are read as `op`, one for each `index`; NULL past the last. */
 const char *onnx_op_name(Op op, int index);

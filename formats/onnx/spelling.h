@@ -2,9 +2,10 @@
 #ifndef FORMATS_ONNX_SPELLING_H
 #define FORMATS_ONNX_SPELLING_H
 
+#include "formats/onnx/onnx.h"
 #include "formats/onnx/records.h"
 
-enum { NEWEST_OPSET = 29, MAX_PORTS = 12, MAX_DRAFT_ATTRS = 24 };
+enum { MAX_PORTS = 12, MAX_DRAFT_ATTRS = 24 };
 
 typedef enum {
     LINK_INT,

@@ -170,13 +170,33 @@ static const Onnx__Model *source_of(const Model *model, Arena *arena)
     return blank;
 }
 
+bool onnx_is_bound_to_opset(const Node *node)
+{
+    const Onnx__Node *record = node->record;
+    return RECORD_IS(record, node) && domain_is_standard(record->domain) &&
+           !same_text(record->type, "Constant");
+}
+
+/* A file in a raised opset gets the version of the format that came with that. */
+static int64_t ir_version_for(const Model *model, const Onnx__Model *source)
+{
+    static const int first_opsets[] = {[4] = 9,  [5] = 10,  [6] = 11,  [7] = 12,  [8] = 15,
+                                       [9] = 19, [10] = 21, [11] = 23, [12] = 24, [13] = 25};
+    int64_t version = source->ir_version;
+    for (int later = OVERRIDABLE_IR_VERSION; is_raised(model, source) && later < COUNT_OF(first_opsets);
+         later++)
+        if (later > version && first_opsets[later] <= model->opset)
+            version = later;
+    return version;
+}
+
 Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err)
 {
     const Onnx__Model *source = source_of(model, scratch);
     Writer writer = {.model = model,
                      .source = source,
                      .opset = model->opset ? model->opset : DEFAULT_OPSET,
-                     .ir_version = source->ir_version,
+                     .ir_version = ir_version_for(model, source),
                      .function_names = {.arena = scratch},
                      .arena = scratch,
                      .err = err};
@@ -184,6 +204,7 @@ Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *e
         table_put(&writer.function_names, or_empty(source->functions[i]->name), source->functions[i]);
 
     Onnx__Model *record = message_copy(source, scratch);
+    record->ir_version = writer.ir_version;
     TRY(write_graph(&writer, model->main, NULL, &record->graph));
     write_functions(&writer, record);
     return external_save(record, path, model, scratch, err);

@@ -131,11 +131,13 @@ static Table unreached_functions(const Onnx__Model *model, const Table *roots, A
     return reach.unreached;
 }
 
-/* Only a function that has just lost its last caller goes. */
+/* Only a function that has just lost its last caller goes, unless the opset has left the uncalled ones
+ * behind. */
 static void drop_orphans(const Writer *writer, Onnx__Model *model)
 {
     Table never_called = unreached_functions(writer->source, NULL, writer->arena);
-    Table orphans = unreached_functions(model, &never_called, writer->arena);
+    Table orphans = unreached_functions(
+        model, is_raised(writer->model, writer->source) ? NULL : &never_called, writer->arena);
     size_t kept = 0;
     for (size_t i = 0; i < model->n_functions; i++)
         if (model->n_training || !table_get(&orphans, key_of(model->functions[i], writer->arena)))
@@ -151,7 +153,8 @@ void write_functions(Writer *writer, Onnx__Model *model)
     for (size_t i = 0; i < model->n_functions; i++)
         PUSH(arena, functions, model->functions[i]);
     for (size_t i = 0; i < model->n_imports; i++)
-        PUSH(arena, imports, model->imports[i]);
+        if (!is_raised(writer->model, writer->source) || !domain_is_standard(model->imports[i]->domain))
+            PUSH(arena, imports, model->imports[i]);
     if (writer->model->main->edited || !writer->source->graph)
         import_domain(&imports, "", writer->opset, arena);
     EACH (variant, writer->variants) {

@@ -65,4 +65,10 @@ void write_functions(Writer *writer, Onnx__Model *model);
 Onnx__Value *describe_value(Writer *writer, const char *name, const Type *type, const Onnx__Value *old,
                             bool may_be_stale);
 
+static inline bool is_raised(const Model *model, const Onnx__Model *source)
+{
+    int read_in = imported_opset(source->imports, source->n_imports);
+    return read_in && model->opset > read_in;
+}
+
 #endif

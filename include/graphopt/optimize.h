@@ -39,6 +39,7 @@ typedef struct gopt_optimize_options {
     const gopt_target *target; /* NULL: the runtimes of the model's own format */
     const gopt_inputs *inputs;
     int freeze_shapes; /* make the shapes of `inputs` the model's own */
+    int opset;         /* raise an ONNX model to it; 0 keeps its own */
     const gopt_layout_request *requests;
     size_t request_count;
     gopt_progress *progress;
