@@ -8,7 +8,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { ANY = OPTIMIZE | RUN | INSPECT, MOST_AXES = 64 };
+enum { ANY = OPTIMIZE | RUN | BENCH | INSPECT, MOST_AXES = 64 };
 
 typedef struct Flag Flag;
 
@@ -160,7 +160,7 @@ static const Flag flags[] = {
     {"--shape", "NAME=1x3x224x224", ANY, add_shape, 0, "the same with random data"},
     {"--freeze-shapes", NULL, OPTIMIZE, set_freeze, 0, "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_fetch, 0, "an output; repeatable; in TensorFlow x means x:0"},
-    {"--layout", "nchw|nhwc", OPTIMIZE | RUN, set_layout, 0,
+    {"--layout", "nchw|nhwc", OPTIMIZE | RUN | BENCH, set_layout, 0,
      "every convolution takes it, unless its device cannot"},
     {"--input-layout", "[NAME=]nchw|nhwc|best", OPTIMIZE, add_request, GOPT_ROLE_INPUT,
      "change the model's own inputs"},
@@ -168,21 +168,25 @@ static const Flag flags[] = {
      "change the model's own outputs"},
     {"--pin", "NAME[=nchw|nhwc]", OPTIMIZE, add_request, GOPT_ROLE_PIN,
      "compute that tensor in its present layout, or in this one"},
-    {"--strategy", "optimal|greedy", OPTIMIZE | RUN, set_strategy, 0,
+    {"--strategy", "optimal|greedy", OPTIMIZE | RUN | BENCH, set_strategy, 0,
      "how layouts are chosen; greedy is Grappler's way"},
-    {"--passes", "A,B|none", OPTIMIZE | RUN, set_text, FIELD(optimize.passes), "the passes to run"},
+    {"--passes", "A,B|none", OPTIMIZE | RUN | BENCH, set_text, FIELD(optimize.passes), "the passes to run"},
     {"--opset", "N", OPTIMIZE, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
      "say why each transpose stays, and why rules declined"},
     {"--no-verify", NULL, OPTIMIZE, set_switch, FIELD(no_verify),
      "do not compare the result with the original"},
-    {"--trace", "FILE.json", OPTIMIZE | RUN, set_text, FIELD(trace),
+    {"--trace", "FILE.json", OPTIMIZE | RUN | BENCH, set_text, FIELD(trace),
      "write a Chrome trace; without a file, to trace.json"},
-    {"--cost-graph", "FILE", OPTIMIZE | RUN, set_text, FIELD(cost_graph),
+    {"--cost-graph", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(cost_graph),
      "write the result's measured CostGraphDef: .pb or .pbtxt"},
-    {"--backend", "cpu|reference", OPTIMIZE | RUN, set_text, FIELD(run.backend),
+    {"--backend", "cpu|reference", OPTIMIZE | RUN | BENCH, set_text, FIELD(run.backend),
      "where graphs run; cpu by default"},
-    {"--threads", "N", OPTIMIZE | RUN, set_number, FIELD(run.threads), "by default one for each core"},
+    {"--threads", "N", OPTIMIZE | RUN | BENCH, set_number, FIELD(run.threads),
+     "by default one for each core"},
+    {"--iterations", "N", BENCH, set_number, FIELD(iterations),
+     "the runs to time; by default a second's worth"},
+    {"--baseline", NULL, BENCH, set_switch, FIELD(baseline), "time the model as it is written, too"},
     {"--json", NULL, ANY, set_switch, FIELD(json), "print one JSON object instead of the summary"},
     {"--help", NULL, ANY, set_switch, FIELD(help), "print this"},
     {"--version", NULL, ANY, set_switch, FIELD(version), "print the version"},
@@ -194,6 +198,7 @@ static const struct {
 } commands[] = {
     {OPTIMIZE, "", "graphopt MODEL [-o OUT]   optimize, verify and write; without -o nothing is written"},
     {RUN, "run", "graphopt run MODEL        optimize for the back end, and run"},
+    {BENCH, "bench", "graphopt bench MODEL      optimize for the back end, and time whole runs"},
     {INSPECT, "inspect", "graphopt inspect MODEL    list inputs, outputs, ops and transposes"},
 };
 

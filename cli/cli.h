@@ -14,7 +14,7 @@
             return try_status;                                                                               \
     } while (0)
 
-typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2 } Command;
+typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2, BENCH = 1 << 3 } Command;
 
 typedef struct {
     const char **at;
@@ -25,6 +25,8 @@ typedef struct {
     Command command;
     const char *model, *output, *out_dir, *trace, *cost_graph;
     bool help, version, json, no_verify, explain;
+    bool baseline;
+    int iterations; /* 0 unless given */
     Names fetches, input_names;
     gopt_inputs *inputs; /* NULL if none is given */
     gopt_layout_request *requests;
@@ -46,6 +48,7 @@ typedef struct {
     gopt_verification *verification;
     gopt_profile *original_profile, *optimized_profile;
     gopt_results *results;
+    gopt_timing *timing, *baseline;
 } Job;
 
 /* commands.c */
@@ -56,6 +59,11 @@ void free_job(Job *job);
 void print_text_report(const Job *job);
 gopt_status print_json_report(const Job *job, gopt_error *err);
 void print_json_error(int status, const gopt_error *err);
+json_t *json_text(const char *chars);
+
+/* bench_report.c */
+void print_bench_table(const Job *job);
+json_t *bench_json(const Job *job);
 
 /* terminal.c */
 gopt_status usage_error(gopt_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -79,12 +79,30 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
     return gopt_model_save(result, arguments->output, err);
 }
 
+static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error *err)
+{
+    gopt_optimize_options options = job->arguments->optimize;
+    options.target = target;
+    return gopt_optimize(&job->optimization, job->model, &options, err);
+}
+
+/* The baseline comes second, so that the peak of memory is the optimized model's. */
+static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    TRY(optimize_for(job, target, err));
+    TRY(gopt_time_model(&job->timing, job->optimization->model, arguments->inputs, &arguments->run,
+                        arguments->iterations, err));
+    if (arguments->baseline)
+        TRY(gopt_time_model(&job->baseline, job->model, arguments->inputs, &arguments->run,
+                            arguments->iterations, err));
+    return profile(job, err);
+}
+
 static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
-    gopt_optimize_options options = arguments->optimize;
-    options.target = target;
-    TRY(gopt_optimize(&job->optimization, job->model, &options, err));
+    TRY(optimize_for(job, target, err));
     TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
     TRY(profile(job, err));
     return arguments->out_dir ? gopt_results_save(job->results, arguments->out_dir, err) : GOPT_OK;
@@ -98,6 +116,7 @@ gopt_status run_job(Job *job, gopt_error *err)
     TRY(check_destinations(job, err));
     switch (job->arguments->command) {
     case OPTIMIZE: return optimize_command(job, err);
+    case BENCH: return bench_command(job, backend, err);
     case RUN: return run_command(job, backend, err);
     default: return gopt_summarize(&job->before, job->model, job->arguments->inputs, err);
     }
@@ -105,6 +124,8 @@ gopt_status run_job(Job *job, gopt_error *err)
 
 void free_job(Job *job)
 {
+    gopt_timing_free(job->baseline);
+    gopt_timing_free(job->timing);
     gopt_results_free(job->results);
     gopt_profile_free(job->optimized_profile);
     gopt_profile_free(job->original_profile);

@@ -19,6 +19,11 @@ static json_t *text(const char *chars)
     return string;
 }
 
+json_t *json_text(const char *chars)
+{
+    return text(chars);
+}
+
 static json_t *real(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
@@ -164,6 +169,7 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
                                "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
     int failed = json_object_update_new(report, arguments->command == OPTIMIZE ? optimization(job)
                                                 : arguments->command == RUN    ? results(job->results)
+                                                : arguments->command == BENCH  ? bench_json(job)
                                                                                : inspection(job->before));
     if (job->optimized_profile)
         failed |= json_object_set_new(report, "run_seconds",

@@ -229,6 +229,7 @@ void print_text_report(const Job *job)
     switch (arguments->command) {
     case OPTIMIZE: print_optimization(job); break;
     case RUN: print_results(job); break;
+    case BENCH: print_bench_table(job); break;
     case INSPECT: print_inspection(job); break;
     }
     if (arguments->cost_graph)

@@ -2,9 +2,11 @@
 #include "executor/backends/backends.h"
 #include "executor/inputs.h"
 #include "formats/file.h"
+#include "graph/clock.h"
 #include "graph/handle.h"
 #include "graphopt/profile.h"
 #include "profiler/profile.h"
+#include "profiler/timing.h"
 
 struct gopt_profile {
     Profile *measured;
@@ -14,6 +16,7 @@ typedef struct {
     const Model *model;
     const gopt_inputs *inputs;
     const gopt_run_options *options;
+    int iterations;
 } ProfileRequest;
 
 /* The warm-up run also finds made-up inputs that the model accepts. */
@@ -66,6 +69,38 @@ void gopt_profile_free(gopt_profile *profile)
 double gopt_profile_seconds(const gopt_profile *profile)
 {
     return profile->measured->seconds;
+}
+
+static Status time_whole_runs(void *object, Arena *arena, const void *context, Error *err)
+{
+    const ProfileRequest *request = context;
+    gopt_timing *timing = object;
+    Arena *scratch = arena_child(arena);
+    RunOptions options;
+    Session *session;
+    Feeds feeds;
+    TRY(run_options_read(&options, request->options, err));
+    report_progress(&options, "timing");
+    double start = clock_seconds();
+    TRY(session_open_in(&session, scratch, request->model, &options.session, err));
+    TRY(warm_up(&feeds, session, request, scratch, err));
+    timing->first = clock_seconds() - start;
+    timing->threads = run_options_threads(&options);
+    TRY(time_runs(timing, session, &feeds, request->iterations, scratch, err));
+    arena_free(scratch);
+    return GOPT_OK;
+}
+
+Status gopt_time_model(gopt_timing **out, const Model *model, const gopt_inputs *inputs,
+                       const gopt_run_options *options, int iterations, Error *err)
+{
+    return handle_make(out, sizeof **out, time_whole_runs,
+                       &(ProfileRequest){model, inputs, options, iterations}, err);
+}
+
+void gopt_timing_free(gopt_timing *timing)
+{
+    handle_free(timing);
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "graph/handle.h"
 #include "graph/target.h"
 
+#include <omp.h>
 #include <string.h>
 
 enum { MOST_THREADS = 1024 };
@@ -47,6 +48,13 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
         return FAIL(err, GOPT_USAGE, "the number of threads must be at most %d", MOST_THREADS);
     options->session = (SessionOptions){.backend = entry->backend, .threads = options->given.threads};
     return GOPT_OK;
+}
+
+int run_options_threads(const RunOptions *options)
+{
+    if (options->session.backend == &reference_backend)
+        return 1;
+    return options->session.threads > 0 ? options->session.threads : omp_get_max_threads();
 }
 
 void report_progress(const RunOptions *options, const char *activity)

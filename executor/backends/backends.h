@@ -12,6 +12,7 @@ typedef struct {
 } RunOptions;
 
 Status run_options_read(RunOptions *options, const gopt_run_options *given, Error *err);
+int run_options_threads(const RunOptions *options); /* how many the back end will use */
 void report_progress(const RunOptions *options, const char *activity);
 
 /* Opens a session that closes when the arena goes. */
