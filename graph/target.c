@@ -2,18 +2,16 @@
 
 #include <string.h>
 
-static const Target anywhere = {"any runtime", TAKES_BOTH, TAKES_BOTH};
+static const Target anywhere = {"any runtime", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS};
 
-static const Target onnx = {"ONNX", TAKES_NCHW, TAKES_NCHW};
+static const Target onnx = {"ONNX", TAKES_NCHW, TAKES_NCHW, .forms = WHOLE_LAYERS | PREFERS_BATCH_NORM};
 
 static const Target tensorflow_cpu = {
     "TensorFlow's CPU", TAKES_NHWC, TAKES_NHWC, {{OP_BIAS_ADD, TAKES_BOTH}, {OP_BIAS_ADD_GRAD, TAKES_BOTH}}};
 
-static const Target tensorflow = {"TensorFlow",
-                                  TAKES_BOTH,
-                                  TAKES_BOTH,
-                                  {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
-                                  &tensorflow_cpu};
+static const Target tensorflow = {"TensorFlow",    TAKES_BOTH,
+                                  TAKES_BOTH,      {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
+                                  &tensorflow_cpu, .forms = HAS_BIAS_ADD};
 
 const Target *target_of_format(Format format)
 {

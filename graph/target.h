@@ -6,6 +6,18 @@
 
 typedef enum { TAKES_NCHW = 1, TAKES_NHWC = 2, TAKES_BOTH = 3 } Layouts;
 
+/* Forms that only some runtimes have, or run well. */
+typedef enum {
+    HAS_CONV_BIAS = 1 << 0,     /* a convolution takes its bias as an operand */
+    HAS_BIAS_ADD = 1 << 1,      /* a BiasAdd fuses with the layer before it, where an Add may not */
+    HAS_GEMM = 1 << 2,          /* a product of matrices takes an addend */
+    HAS_1D_WINDOWS = 1 << 3,    /* convolutions and pools along one axis */
+    HAS_ANY_PADS = 1 << 4,      /* explicit ones in every window, and not just in a 2-D convolution */
+    PREFERS_BATCH_NORM = 1 << 5 /* to a Mul and an Add, for channels-first images */
+} Forms;
+
+#define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_1D_WINDOWS | HAS_ANY_PADS)
+
 typedef struct gopt_target {
     const char *name;
     Layouts convolutions, others; /* for the ops that are BY_LAYOUT, but for the exceptions */
@@ -15,6 +27,7 @@ typedef struct gopt_target {
     } exceptions[8];
     const struct gopt_target *on_cpu; /* what holds instead for a node that is placed on a CPU */
     Layouts preferred;                /* for convolutions, unless the user says; 0: the one that each has */
+    Forms forms;
 } Target;
 
 /* Where the models of a format run. */

@@ -16,8 +16,9 @@ typedef struct {
 
 /* The first is the default. oneDNN convolves channels-last data as it lies, and reorders any other. */
 static const Entry entries[] = {
-    {&cpu_backend, {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC}},
-    {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH}},
+    {&cpu_backend,
+     {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC, .forms = WHOLE_LAYERS}},
+    {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS}},
 };
 
 static Status find_entry(const Entry **entry, const char *name, Error *err)

@@ -1,0 +1,29 @@
+/* The rules of the pass "fuse", and what they share. Most start at a layer and take in nodes that follow it.
+ */
+#ifndef REWRITERS_FUSION_FUSE_RULES_H
+#define REWRITERS_FUSION_FUSE_RULES_H
+
+#include "rewriters/rules/rules.h"
+
+Verdict fold_scales(Rewriter *rewriter, const Match *match);
+Verdict merge_scales(Rewriter *rewriter, const Match *match);
+
+bool target_has(const Rewriter *rewriter, Forms form);
+
+/* Nothing but its operands and readers ties it to the graph, and it runs where the root does. */
+bool is_loose(const Rewriter *rewriter, const Node *node);
+
+/* The one node that reads `value`, if it is loose; or NULL. */
+Node *loose_reader(const Rewriter *rewriter, const Value *value);
+
+/* A name that stays must mean what it meant, so a node whose result changes gets a new one. */
+void rename_changed(Rewriter *rewriter, Node *node);
+
+/* The name by which callers know a first result; for handing on to the value that takes over its meaning. */
+const char *known_name(const Value *value);
+void set_known_name(Value *value, const char *name);
+
+/* Its readers read that operand instead, and it goes. */
+void bypass(Rewriter *rewriter, Node *node, int slot);
+
+#endif
