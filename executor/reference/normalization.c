@@ -244,7 +244,8 @@ Status ref_layer_norm(Call *call)
 Status ref_lp_normalize(Call *call)
 {
     const Type *type = &call->in[0]->type;
-    Sets lines = sets_along(call, type, ~(1U << call_axis(call, 1, type->rank)));
+    int axis = call_axis(call, 1, type->rank);
+    Sets lines = sets_along(call, type, ~(1U << axis));
     double p = attr_float(call->node, "p"), *x = load_floats(call, call->in[0]);
     double *norms = zero_floats(call, lines.count);
     for (int64_t i = 0; i < lines.elements; i++)
@@ -252,10 +253,11 @@ Status ref_lp_normalize(Call *call)
     for (int64_t s = 0; s < lines.count; s++)
         norms[s] = pow(norms[s], 1 / p);
     for (int64_t i = 0; i < lines.elements; i++) {
-        if (norms[lines.of[i]] == 0)
+        double norm = norms[lines.of[i]];
+        if (norm == 0 && axis == 0 && type->rank > 1)
             return FAIL(call->err, GOPT_UNSUPPORTED,
-                        "a norm is zero, which gives NaN in ONNX's tests but 0 in its runtime");
-        x[i] /= norms[lines.of[i]];
+                        "a norm along axis 0 is zero, which gives 0 in ONNX's standard but NaN in its tests");
+        x[i] = norm == 0 ? 0 : x[i] / norm;
     }
     store_floats(call->out[0], x);
     return GOPT_OK;

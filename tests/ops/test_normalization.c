@@ -75,7 +75,8 @@ TEST(normalizes_along_axes)
     assert_computes("y = RMSNorm(" MATRIX ", 0, f32[3]{1, 2, 3})",
                     "f32[2,3]{-0.660578, 3.30289, 0.990867, -0.990867, 2.64231, 0}");
     assert_computes("y = LpNormalize(f32[2,2]{3, 0, -4, 2}, 0)", "f32[2,2]{0.6, 0, -0.8, 1}");
-    assert_refuses("y = LpNormalize(f32[2]{0}, 0)", GOPT_UNSUPPORTED, "a norm is zero");
+    assert_computes("y = LpNormalize(f32[2,2]{3, 4, 0, 0}, -1)", "f32[2,2]{0.6, 0.8, 0, 0}");
+    assert_refuses("y = LpNormalize(f32[2,2]{0}, 0)", GOPT_UNSUPPORTED, "is zero");
     assert_computes("y = LpNormalize(f32[2]{1, -3}, 0) p=1", "f32[2]{0.25, -0.75}");
     assert_computes("y = MeanVarianceNorm(f32[2,2]{1, 5, 3, 5}, [-2])", "f32[2,2]{-1, 0, 1, 0}");
 }
