@@ -7,10 +7,11 @@
 /* One way to fill the gaps. If a model rejects one, the next may do. */
 typedef struct {
     Dim batch, size;
-    bool all_ones; /* integers are 1, instead of 0 or 1 at random */
+    bool all_ones;    /* integers are 1, instead of 0 or 1 at random */
+    bool masks_cache; /* an `attention_mask` covers the cached tokens as well as the new ones */
 } Guess;
 
-enum { GUESS_COUNT = 5 };
+enum { GUESS_COUNT = 6 };
 
 extern const Guess guesses[GUESS_COUNT];
 
