@@ -244,6 +244,12 @@ static Action *const actions[OP_COUNT] = {
     [OP_LIST_SET] = run_list_set,
     [OP_LIST_GET] = run_list_get,
     [OP_LIST_STACK] = run_list_stack,
+    [OP_ARRAY_NEW] = run_array_new,
+    [OP_ARRAY_WRITE] = run_array_write,
+    [OP_ARRAY_SCATTER] = run_array_scatter,
+    [OP_ARRAY_READ] = run_array_read,
+    [OP_ARRAY_GATHER] = run_array_gather,
+    [OP_ARRAY_SIZE] = run_array_size,
 };
 
 Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err)

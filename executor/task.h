@@ -82,7 +82,9 @@ Action run_call, run_if, run_case, run_while, run_loop, run_scan;   /* bodies.c 
 Action run_variable, run_var_handle, run_read_variable, run_assign; /* variables.c */
 Action run_sequence_of, run_sequence_insert, run_sequence_erase, run_sequence_at, run_sequence_length,
     run_split_to_sequence, run_concat_sequence, run_list_reserve, run_list_of_rows, run_list_set,
-    run_list_get, run_list_stack;    /* sequences.c */
+    run_list_get, run_list_stack; /* sequences.c */
+Action run_array_new, run_array_write, run_array_scatter, run_array_read, run_array_gather,
+    run_array_size;                  /* arrays.c */
 Action run_assert, run_check_finite; /* checks.c */
 
 Status task_variable(const Task *task, const Held **value); /* what the variable in the first operand holds */

@@ -155,21 +155,69 @@ static void pool_box(Call *call, const double *image, const Bins *rows, const Bi
     }
 }
 
+static Status image_of_box(Call *call, int64_t box, int64_t *image)
+{
+    int64_t batch = call->in[0]->type.dims[0];
+    *image = tensor_int(call->in[2], box);
+    if (*image < 0 || *image >= batch)
+        return FAIL(call->err, GOPT_INVALID, "image %lld is outside a batch of %lld", (long long)*image,
+                    (long long)batch);
+    return GOPT_OK;
+}
+
 Status ref_roi_align(Call *call)
 {
     Fold from = fold_axes(&call->in[0]->type, 0, 1), to = fold_axes(&call->out[0]->type, 0, 1);
     const double *x = load_floats(call, call->in[0]);
     double *y = zero_floats(call, to.size * to.inner);
     for (int64_t box = 0; to.inner && box < to.size; box++) {
-        int64_t image = tensor_int(call->in[2], box);
-        if (image < 0 || image >= from.size)
-            return FAIL(call->err, GOPT_INVALID, "image %lld is outside a batch of %lld", (long long)image,
-                        (long long)from.size);
+        int64_t image;
+        TRY(image_of_box(call, box, &image));
         Bins rows, columns;
         TRY(cut_into_bins(call, box, 2, &rows));
         TRY(cut_into_bins(call, box, 3, &columns));
         pool_box(call, x + image * from.inner, &rows, &columns, y + box * to.inner);
     }
     store_floats(call->out[0], y);
+    return GOPT_OK;
+}
+
+/* In float, since the rounding decides whether a sample at the edge is inside. Outside there are none. */
+static Neighbours crop_neighbours(const Call *call, int64_t box, int axis, int64_t index)
+{
+    int64_t size = call->in[0]->type.dims[axis], samples = call->out[0]->type.dims[axis];
+    float first = (float)tensor_float(call->in[1], 4 * box + axis - 1);
+    float last = (float)tensor_float(call->in[1], 4 * box + axis + 1), edge = (float)(size - 1);
+    float position = samples > 1
+                         ? first * edge + (float)index * ((last - first) * edge / (float)(samples - 1))
+                         : 0.5F * (first + last) * edge;
+    if (!(position >= 0 && position <= edge))
+        return (Neighbours){0};
+    if (attr_is(call->node, "mode", "nearest"))
+        return (Neighbours){1, {{clamp_index(roundf(position), size), 1}}};
+    double share = position - floorf(position);
+    return (Neighbours){
+        2, {{clamp_index(floorf(position), size), 1 - share}, {clamp_index(ceilf(position), size), share}}};
+}
+
+Status ref_crop_and_resize(Call *call)
+{
+    const Dim *from = call->in[0]->type.dims, *to = call->out[0]->type.dims;
+    const double *x = load_floats(call, call->in[0]);
+    double outside = attr_float(call->node, "extrapolation");
+    int64_t channels = from[3], pixels = channels ? tensor_count(call->out[0]) / channels : 0;
+    for (int64_t pixel = 0; pixel < pixels; pixel++) {
+        int64_t box = pixel / (to[1] * to[2]), image;
+        TRY(image_of_box(call, box, &image));
+        Neighbours down = crop_neighbours(call, box, 1, pixel / to[2] % to[1]);
+        Neighbours across = crop_neighbours(call, box, 2, pixel % to[2]);
+        Neighbours place = add_axis(&down, &across, from[2]);
+        for (int64_t c = 0; c < channels; c++) {
+            Neighbours elements = add_axis(&place, &(Neighbours){1, {{c, 1}}}, channels);
+            tensor_set_float(call->out[0], pixel * channels + c,
+                             place.count ? blend(&elements, x + image * from[1] * from[2] * channels)
+                                         : outside);
+        }
+    }
     return GOPT_OK;
 }

@@ -84,13 +84,13 @@ static int better_first(const void *left, const void *right)
 
 /* Fills `boxes` with those of one sample and class that pass the threshold, best first; gives their number.
  */
-static int64_t rank_boxes(const Call *call, int64_t sample, int64_t class, Box *boxes)
+static int64_t rank_boxes(const Call *call, int64_t sample, int64_t list, Box *boxes)
 {
     const Tensor *scores = call->in[1], *threshold = call_operand(call, 4);
-    int64_t all = scores->type.dims[2], count = 0;
+    int64_t all = scores->type.dims[scores->type.rank - 1], count = 0;
 
     for (int64_t i = 0; i < all; i++) {
-        double score = tensor_float(scores, (sample * scores->type.dims[1] + class) * all + i);
+        double score = tensor_float(scores, list * all + i);
         if (isnan(score) || (threshold && score <= tensor_float(threshold, 0)))
             continue;
         boxes[count] = read_box(call, sample * all + i);
@@ -126,7 +126,7 @@ Status ref_non_max_suppression(Call *call)
 
     for (int64_t list = 0; list < lists; list++) {
         int64_t sample = list / classes, class = list % classes;
-        int64_t kept = suppress(call, boxes, rank_boxes(call, sample, class, boxes));
+        int64_t kept = suppress(call, boxes, rank_boxes(call, sample, list, boxes));
         for (int64_t i = 0; i < kept; i++) {
             selected[count++] = sample;
             selected[count++] = class;
@@ -135,5 +135,26 @@ Status ref_non_max_suppression(Call *call)
     }
     TRY(call_allocate(call, 0, TYPE_OF(DT_I64, count / 3, 3)));
     store_ints(call->out[0], selected);
+    return GOPT_OK;
+}
+
+Status ref_best_boxes(Call *call)
+{
+    bool scored = call->node->op == OP_BEST_SCORED_BOXES;
+    if (scored && tensor_float(call->in[5], 0) != 0)
+        return FAIL(call->err, GOPT_UNSUPPORTED, "graphopt does not run soft suppression");
+    Box *boxes = NEW_ARRAY(call->scratch, Box, tensor_count(call->in[1]));
+    int64_t kept = suppress(call, boxes, rank_boxes(call, 0, 0, boxes));
+
+    for (int port = 0; port <= scored; port++) {
+        Tensor *y = call->out[port];
+        if (!attr_int(call->node, "padded"))
+            TRY(call_allocate(call, port, TYPE_OF(y->type.dtype, kept)));
+        clear_elements(y);
+        for (int64_t i = 0; i < kept; i++)
+            tensor_set_float(y, i, port ? tensor_float(call->in[1], boxes[i].index) : (double)boxes[i].index);
+    }
+    if (call_result(call, 1 + scored))
+        tensor_set_int(call->out[1 + scored], 0, kept);
     return GOPT_OK;
 }

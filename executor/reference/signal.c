@@ -94,3 +94,22 @@ Status ref_stft(Call *call)
     store_floats(call->out[0], y);
     return GOPT_OK;
 }
+
+Status ref_real_dft(Call *call)
+{
+    const Type *type = &call->in[0]->type;
+    Tensor parts = tensor_real_parts(call->out[0]);
+    if (tensor_count(&parts) == 0)
+        return GOPT_OK;
+    Fold fold = fold_axes(type, type->rank - 1, type->rank);
+    int64_t length = tensor_int(call->in[1], 0);
+    Transform transform = {length, length / 2 + 1, fold.size < length ? fold.size : length, 1};
+    find_roots(call, &transform);
+
+    const double *x = load_floats(call, call->in[0]);
+    double *y = zero_floats(call, tensor_count(&parts));
+    for (int64_t line = 0; line < fold.outer; line++)
+        transform_line(&transform, x + line * fold.size, y + 2 * line * transform.frequencies, 1);
+    store_floats(&parts, y);
+    return GOPT_OK;
+}

@@ -142,7 +142,8 @@ static bool next_word(const char **words, const char **theirs, const char **ours
     size_t length = strcspn(*words, " ");
     char *lower = arena_string(arena, *words, length);
     for (size_t i = 0; i < length; i++)
-        lower[i] = lower[i] == '_' ? '_' : (char)(lower[i] - 'A' + 'a');
+        if (lower[i] >= 'A' && lower[i] <= 'Z')
+            lower[i] = (char)(lower[i] - 'A' + 'a');
     *theirs = arena_string(arena, *words, length);
     *ours = lower;
     *words += length + ((*words)[length] == ' ');
@@ -290,6 +291,8 @@ static bool write_shape(const Writing *w, const Binding *b)
 static bool read_sizes(const Reading *r, const Binding *b)
 {
     const Tf__AttrValue *shape = TF_ATTR(r->def, b->theirs);
+    if (!shape)
+        return true;
     if (!TF_HOLDS(shape, SHAPE) || shape->shape->n_dim > MAX_RANK)
         return false;
     int64_t sizes[MAX_RANK];
@@ -307,7 +310,7 @@ static bool write_sizes(const Writing *w, const Binding *b)
         return false;
     Type type = sizes.count ? type_shaped(DT_UNKNOWN, sizes.count, sizes.at)
                             : type_ranked(DT_UNKNOWN, attr_find(w->node, b->ours) ? 0 : RANK_UNKNOWN);
-    return tf_put(w, b->theirs, tf_value_shape(&type, w->arena), false);
+    return tf_put(w, b->theirs, tf_value_shape(&type, w->arena), type.rank == RANK_UNKNOWN);
 }
 
 static bool read_variable(const Reading *r, const Binding *b)

@@ -9,6 +9,10 @@ typedef struct {
     /* The container may call any function by name, as a SavedModel's object graph does. An edited body then
      * keeps its function's name only if it keeps the interface. */
     bool functions_called_from_outside;
+
+    /* The container's definitions of the ops in use, which tell the order of an unknown op's results. */
+    Tf__OpDef *const *op_defs;
+    size_t op_def_count;
 } ImportOptions;
 
 /* Fills an empty model, which the caller then settles. The outputs are the results of the nodes that nothing

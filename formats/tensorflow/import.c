@@ -8,6 +8,7 @@ enum {
     CONSTANT_ROOM = 1 << 30,
     NODE_ROOM = 1 << 20,
     RESULT_ROOM = 1 << 22,
+    MOST_NAMED_OUTPUTS = 32,
     LAST_PRODUCER_WITHOUT_SCALAR_SHAPES = 21
 };
 
@@ -64,14 +65,35 @@ static void declare_dtypes(Node *node, const Args *outputs)
     }
 }
 
-/* For results whose shapes no rule can know, and no pass changes. In a function the order of an opaque node's
- * results is our own, so the list helps only if there is one. */
+/* Which of the op's `count` outputs a result is, or -1. In a function an unknown op has just the results that
+ * get read, in our own order. */
+static int place_of_result(const Scope *scope, const Node *node, int port, size_t count)
+{
+    const NodeRecord *record = record_of(node);
+    if (!scope->body || record->spelling || count == 1)
+        return count == (size_t)node->results.count ? port : -1;
+    const Tf__OpDef *op = table_get(&scope->importer->op_defs, record->def.op);
+    const char *name = record->port_names.at[port];
+    size_t length = strcspn(name, ":");
+    for (size_t i = 0; op && op->n_output_arg == count && i < count && i < MOST_NAMED_OUTPUTS; i++) {
+        const Tf__ArgDef *arg = op->output_arg[i];
+        if (*arg->number_attr || *arg->type_list_attr)
+            return -1;
+        if (strlen(arg->name) == length && strncmp(arg->name, name, length) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+/* For results whose shapes no rule can know, and no pass changes. */
 static void declare_shapes(const Scope *scope, Node *node)
 {
     const Tf__ListValue *shapes = tf_list(TF_ATTR(&record_of(node)->def, "_output_shapes"));
-    if (shapes->n_shape == (size_t)node->results.count && (!scope->body || shapes->n_shape == 1))
-        for (int port = 0; port < node->results.count; port++)
-            tf_declare(node_result(node, port), type_from_shape(DT_UNKNOWN, shapes->shape[port]));
+    for (int port = 0; port < node->results.count; port++) {
+        int place = place_of_result(scope, node, port, shapes->n_shape);
+        if (place >= 0)
+            tf_declare(node_result(node, port), type_from_shape(DT_UNKNOWN, shapes->shape[place]));
+    }
 }
 
 static void declare_stated_shape(const Scope *scope, Node *node)
@@ -339,16 +361,24 @@ Status tf_import_nodes(Scope *scope, Tf__NodeDef *const *defs, size_t count)
     EACH_NODE (node, scope->graph)
         if (node->record)
             TRY(blame(connect(scope, node, scope->nodes.arena), node->record, err));
-    EACH_NODE (node, scope->graph)
-        if (node->op == OP_OPAQUE)
-            declare_opaque(scope, node);
     return GOPT_OK;
 }
 
+void tf_declare_opaques(const Scope *scope)
+{
+    EACH_NODE (node, scope->graph)
+        if (node->op == OP_OPAQUE)
+            declare_opaque(scope, node);
+}
+
+/* Freezing a model with loops leaves dozens of placeholders that nothing reads. They are no outputs. */
 static void choose_outputs(Graph *graph)
 {
+    bool computes = false;
+    EACH_NODE (node, graph)
+        computes |= node->op != OP_INPUT;
     EACH_NODE (node, graph) {
-        if (node_is_read(node))
+        if (node_is_read(node) || (computes && node->op == OP_INPUT && !node_operand(node, 0)))
             continue;
         if (!node->results.count)
             node_add_control(graph->sink, node);
@@ -363,6 +393,8 @@ static Status import_main(Importer *importer)
     const Spelling *spellings = tf_spellings(&count);
     for (int i = 0; i < count; i++)
         table_put(&importer->spellings, spellings[i].name, (void *)&spellings[i]);
+    for (size_t i = 0; i < importer->options.op_def_count; i++)
+        table_put(&importer->op_defs, importer->options.op_defs[i]->name, importer->options.op_defs[i]);
     const Tf__FunctionDefLibrary *library = importer->def->library;
     for (size_t i = 0; library && i < library->n_function; i++) {
         if (!library->function[i]->signature || !*library->function[i]->signature->name)
@@ -373,6 +405,7 @@ static Status import_main(Importer *importer)
     Scope scope = {
         importer, importer->model->main, {.arena = importer->scratch}, {.arena = importer->scratch}};
     TRY(tf_import_nodes(&scope, importer->def->node, importer->def->n_node));
+    tf_declare_opaques(&scope);
     choose_outputs(scope.graph);
     return GOPT_OK;
 }
@@ -387,6 +420,7 @@ Status graphdef_import(Model *model, const Tf__GraphDef *def, const ImportOption
     Importer importer = {model,
                          def,
                          record->options,
+                         {.arena = scratch},
                          {.arena = scratch},
                          {.arena = scratch},
                          CONSTANT_ROOM,

@@ -9,7 +9,7 @@ typedef struct {
     Model *model;
     const Tf__GraphDef *def;
     ImportOptions options;
-    Table spellings, functions;
+    Table spellings, functions, op_defs;
     int64_t constant_room; /* bytes left for constants that the file abbreviates */
     int64_t node_room;     /* for the nodes of instantiated functions */
     int64_t result_room;
@@ -30,6 +30,7 @@ typedef struct Scope {
 
 /* import.c */
 Status tf_import_nodes(Scope *scope, Tf__NodeDef *const *defs, size_t count);
+void tf_declare_opaques(const Scope *scope); /* once all that reads them is known */
 Status tf_enter_node(Scope *scope, Node *node);
 Status tf_find_node(Node **out, const Scope *scope, const char *name);
 Status tf_find_tensor(Value **out, Scope *scope, const char *reference);

@@ -154,6 +154,7 @@ static Status read_body(Scope *scope)
     }
     TRY(tf_import_nodes(scope, function->node_def, function->n_node_def));
     TRY(read_results(scope));
+    tf_declare_opaques(scope);
     /* TensorFlow runs a function's stateful nodes even if nothing waits for them. */
     EACH_NODE (node, scope->graph)
         node->pinned = has_effect(node) && !node_is_read(node);

@@ -258,6 +258,10 @@ Status meta_graph_import(Model *model, const Tf__MetaGraphDef *meta, Arena *scra
     if (!meta->graph_def)
         return FAIL(err, GOPT_INVALID, "truncated, or saved without its graph");
     ImportOptions options = {.functions_called_from_outside = meta->object_graph_def != NULL};
+    if (meta->meta_info_def && meta->meta_info_def->stripped_op_list) {
+        options.op_defs = meta->meta_info_def->stripped_op_list->op;
+        options.op_def_count = meta->meta_info_def->stripped_op_list->n_op;
+    }
     TRY(graphdef_import(model, meta->graph_def, &options, err));
 
     Naming naming = {model, graph_names(model->main, scratch), {.arena = scratch}, scratch};

@@ -1,5 +1,6 @@
 /* Rules of the ops that index an image by its blocks or its boxes. */
 #include "graph/shapes/movement.h"
+#include "graph/shapes/pointwise.h"
 
 static int64_t listed_or(const Node *node, const char *name, int index, int64_t otherwise)
 {
@@ -85,5 +86,25 @@ Status shape_non_max_suppression(Inference *inference)
     for (int slot = 2; slot < 5; slot++)
         TRY(check_one_element(inference, slot, "a limit"));
     set_result(inference, 0, TYPE_OF(DT_I64, DIM_UNKNOWN, 3));
+    return GOPT_OK;
+}
+
+Status shape_best_boxes(Inference *inference)
+{
+    Dim boxes = DIM_UNKNOWN, coordinates = 4, limit;
+    DType dtype;
+
+    TRY(match_dtypes(inference, "FFif", &dtype));
+    TRY(MATCH(inference, 0, &boxes, &coordinates));
+    TRY(MATCH(inference, 1, &boxes));
+    TRY(operand_size(inference, 2, "the limit", &limit));
+    for (int slot = 3; slot < 6; slot++)
+        TRY(check_one_element(inference, slot, "a limit"));
+    Dim rows = attr_int(inference->node, "padded") ? limit : DIM_UNKNOWN;
+    bool scored = inference->node->op == OP_BEST_SCORED_BOXES;
+    set_result(inference, 0, TYPE_OF(DT_I32, rows));
+    if (scored)
+        set_result(inference, 1, TYPE_OF(dtype, rows));
+    set_result(inference, 1 + scored, TYPE_SCALAR(DT_I32));
     return GOPT_OK;
 }

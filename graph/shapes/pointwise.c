@@ -76,6 +76,28 @@ Status shape_predicate(Inference *inference)
     return set_broadcast_result(inference, DT_BOOL);
 }
 
+static bool surely_broadcast(const Type *a, const Type *b)
+{
+    if (a->rank == RANK_UNKNOWN || b->rank == RANK_UNKNOWN)
+        return false;
+    for (int i = a->rank - 1, k = b->rank - 1; i >= 0 && k >= 0; i--, k--)
+        if (a->dims[i] != 1 && b->dims[k] != 1 && (a->dims[i] != b->dims[k] || a->dims[i] == DIM_UNKNOWN))
+            return false;
+    return true;
+}
+
+Status shape_equality(Inference *inference)
+{
+    const Type *a = operand_type(inference, 0), *b = operand_type(inference, 1);
+    if (!attr_int(inference->node, "any_shapes") || surely_broadcast(a, b))
+        return shape_predicate(inference);
+    if (!inference->symbols)
+        return FAIL(inference->err, GOPT_UNSUPPORTED, "graphopt does not compare %s with %s",
+                    type_text(a).chars, type_text(b).chars);
+    set_result(inference, 0, type_unranked(DT_BOOL));
+    return GOPT_OK;
+}
+
 Status shape_pow(Inference *inference)
 {
     return set_broadcast_result(inference, operand_type(inference, 0)->dtype);

@@ -1,5 +1,5 @@
 /* Rules for the ops that sample an image at given places. */
-#include "graph/shapes/layers.h"
+#include "graph/shapes/movement.h"
 #include "graph/shapes/resize.h"
 #include "graph/shapes/window.h"
 
@@ -43,4 +43,20 @@ Status shape_roi_align(Inference *inference)
         return MISFIT(inference, "its height and width must be positive");
     set_result(inference, 0, TYPE_OF(x.dtype, boxes, x.dims[1], height, width));
     return GOPT_OK;
+}
+
+Status shape_crop_and_resize(Inference *inference)
+{
+    Dim batch = DIM_UNKNOWN, height = DIM_UNKNOWN, width = DIM_UNKNOWN, channels = DIM_UNKNOWN;
+    Dim boxes = DIM_UNKNOWN, corners = 4, spatial = 2;
+    Type size, unknown = type_ranked(DT_F32, 2);
+    TRY(match_dtypes(inference, "nfi", &(DType){0}));
+    TRY(match_word(inference, "mode", "bilinear nearest"));
+    TRY(MATCH(inference, 0, &batch, &height, &width, &channels));
+    TRY(MATCH(inference, 1, &boxes, &corners));
+    TRY(MATCH(inference, 2, &boxes));
+    TRY(MATCH(inference, 3, &spatial));
+    TRY(operand_as_shape(inference, 3, DT_F32, &size));
+    size = type_both(&size, &unknown);
+    return set_sized_result(inference, 0, TYPE_OF(DT_F32, boxes, size.dims[0], size.dims[1], channels));
 }

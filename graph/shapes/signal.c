@@ -79,3 +79,17 @@ Status shape_stft(Inference *inference)
     set_result(inference, 0, TYPE_OF(dtype, batch, frames, frequencies, 2));
     return GOPT_OK;
 }
+
+Status shape_real_dft(Inference *inference)
+{
+    Type y = *operand_type(inference, 0);
+    Dim length;
+    TRY(match_dtypes(inference, "Fi", &y.dtype));
+    TRY(match_least_rank(inference, 0, 1));
+    TRY(operand_positive(inference, 1, "the length", &length));
+    y.dtype = y.dtype == DT_UNKNOWN ? DT_UNKNOWN : y.dtype == DT_F64 ? DT_C128 : DT_C64;
+    if (y.rank > 0)
+        y.dims[y.rank - 1] = dim_is_number(length) ? length / 2 + 1 : DIM_UNKNOWN;
+    set_result(inference, 0, y);
+    return GOPT_OK;
+}

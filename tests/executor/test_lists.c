@@ -62,7 +62,18 @@ TEST(simulated_quantization_checks_its_bounds)
     assert_refuses("y = FakeQuantScaled(f32[2]{1}, 0.0, 1.0) axis=1", GOPT_INVALID, "no axis 1");
 }
 
-RUN_TESTS(cmocka_unit_test(items_that_were_never_set_are_zeros),
+TEST(an_array_checks_its_positions)
+{
+    assert_run_fails("h, f = ArrayNew(2); g = ArrayWrite(h, 2, 1.0, f)", "", GOPT_INVALID, "position 2");
+    assert_run_fails("h, f = ArrayNew(2); y = ArrayRead(h, 1, f) to=f32", "", GOPT_UNSUPPORTED, "never set");
+    assert_run_fails("h, f = ArrayNew(-1); return f", "", GOPT_INVALID, "-1 items");
+    assert_run_fails("h = VarHandle initial=f32[]{1}; y = ArraySize(h, 0.0)", "", GOPT_UNSUPPORTED,
+                     "not an array");
+    assert_refuses("h, f = ArrayNew(2); g = ArrayScatter(h, [0,1], f32[3]{1}, f)", GOPT_INVALID, "");
+}
+
+RUN_TESTS(cmocka_unit_test(an_array_checks_its_positions),
+          cmocka_unit_test(items_that_were_never_set_are_zeros),
           cmocka_unit_test(a_list_grows_only_if_told_to), cmocka_unit_test(the_item_shape_tells_the_results),
           cmocka_unit_test(a_gather_reads_a_variable_in_place),
           cmocka_unit_test(checks_stop_a_run_that_breaks_them),

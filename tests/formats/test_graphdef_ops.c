@@ -1,5 +1,6 @@
 /* ops.pb was built and run by TensorFlow 2.19. It has most ops of the table, on constants. The node `actual`
- * gathers their results, and `expected` holds what TensorFlow got. */
+ * gathers their results, and `expected` holds what TensorFlow got. detection.pb is the same for boxes,
+ * spectra and tensor arrays. */
 #include "executor/session.h"
 #include "formats/formats.h"
 #include "formats/tensorflow/spelling.h"
@@ -22,7 +23,6 @@ static Model *read_ops(void)
 static void assert_agrees_with_tensorflow(Model *model)
 {
     const Node *actual = node_called(model->main, "actual"), *expected = node_called(model->main, "expected");
-    assert_true(actual->results.count > 400);
     graph_clear_outputs(model->main);
     EACH (result, actual->results)
         graph_add_output(model->main, value_name(*result, model->arena), *result);
@@ -38,7 +38,9 @@ static void assert_agrees_with_tensorflow(Model *model)
 
 TEST(every_op_computes_what_tensorflow_does)
 {
-    assert_agrees_with_tensorflow(read_ops());
+    Model *model = read_ops();
+    assert_true(node_called(model->main, "actual")->results.count > 400);
+    assert_agrees_with_tensorflow(model);
 }
 
 static void assert_nodes_as_read(const Tf__GraphDef *written, const Model *model)
@@ -123,7 +125,19 @@ TEST(an_op_lists_its_tensorflow_names)
     assert_null(tensorflow_op_name(OP_GEMM, 0));
 }
 
-RUN_TESTS(cmocka_unit_test(every_op_computes_what_tensorflow_does),
+TEST(detection_ops_compute_and_are_spelled_as_in_tensorflow)
+{
+    const char *path = SOURCE_DIR "/tests/data/graphdef/detection.pb";
+    assert_agrees_with_tensorflow(read_model(path));
+    Model *model = read_model(path);
+    EACH_NODE (node, model->main)
+        if (node->op != OP_ARRAY_NEW)
+            node_mark_edited(node);
+    assert_nodes_as_read(exported(model), model);
+}
+
+RUN_TESTS(cmocka_unit_test(detection_ops_compute_and_are_spelled_as_in_tensorflow),
+          cmocka_unit_test(every_op_computes_what_tensorflow_does),
           cmocka_unit_test(an_unedited_model_is_written_as_it_was),
           cmocka_unit_test(spelling_a_node_from_the_ir_gives_tensorflows_attributes),
           cmocka_unit_test(nodes_and_bodies_without_records_keep_their_meaning),

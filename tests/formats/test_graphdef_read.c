@@ -121,7 +121,39 @@ TEST(a_broken_graph_names_its_fault)
     assert_invalid(NODE("a", "Mystery", "") NODE("y", "Neg", IN("a:99999999")), "results in all");
 }
 
-RUN_TESTS(cmocka_unit_test(operands_remember_their_place_in_the_file),
+TEST(an_unread_placeholder_is_no_output)
+{
+    const Graph *graph = graphdef_model(FED("unused", DIM(2)) POOL(VALID))->main;
+    assert_int_equal(graph->inputs.count, 2);
+    assert_int_equal(graph->output_names.count, 1);
+    assert_string_equal(graph->output_names.at[0], "y:0");
+}
+
+TEST(op_definitions_order_the_results_of_an_unknown_op)
+{
+    Tf__ArgDef first = TF__ARG_DEF__INIT, second = TF__ARG_DEF__INIT;
+    Tf__OpDef op = TF__OP_DEF__INIT;
+    first.name = "first";
+    second.name = "second";
+    op.name = "Mine";
+    op.n_output_arg = 2;
+    op.output_arg = (Tf__ArgDef *[]){&first, &second};
+    const char *text =
+        NODE("y", "f", "") "library { function { signature { name: 'f' output_arg { name: 'r' type: DT_FLOAT "
+                           "} } " STEP("m", "Mine",
+                                       ATTR("_output_shapes",
+                                            "list { shape {" DIM(2) "} shape {" DIM(
+                                                3) "} }")) "ret { key: 'r' value: 'm:second:0' } } }";
+    Model *model;
+    assert_ok(import_graphdef(&model, text,
+                              &(ImportOptions){.op_defs = (Tf__OpDef *[]){&op}, .op_def_count = 1}, &err));
+    assert_string_equal(type_of(model, "y"), "f32[3]");
+    assert_string_equal(type_of(graphdef_model(text), "y"), "f32[*]");
+}
+
+RUN_TESTS(cmocka_unit_test(op_definitions_order_the_results_of_an_unknown_op),
+          cmocka_unit_test(an_unread_placeholder_is_no_output),
+          cmocka_unit_test(operands_remember_their_place_in_the_file),
           cmocka_unit_test(the_outputs_are_what_nothing_reads),
           cmocka_unit_test(what_is_not_understood_exactly_is_opaque),
           cmocka_unit_test(an_opaque_node_has_the_types_that_the_file_tells),

@@ -167,7 +167,14 @@ TEST(non_max_suppression_keeps_the_best_boxes)
     assert_refuses(BOXES "y = NonMaxSuppression(b, f32[1,1,2]{0})", GOPT_INVALID, "f32[1,1,2]");
 }
 
-RUN_TESTS(cmocka_unit_test(gather_replaces_an_axis_by_the_indices),
+TEST(boxes_are_checked)
+{
+    assert_refuses("y = CropAndResize(f32[1,2,2,1]{1}, f32[1,4]{0}, [1], [2,2])", GOPT_INVALID, "image 1");
+    assert_refuses("y, s, n = BestScoredBoxes(f32[1,4]{0}, f32[1]{1}, 1, 0.5, 0.0, 0.5)", GOPT_UNSUPPORTED,
+                   "soft");
+}
+
+RUN_TESTS(cmocka_unit_test(boxes_are_checked), cmocka_unit_test(gather_replaces_an_axis_by_the_indices),
           cmocka_unit_test(gather_keeps_batches_apart), cmocka_unit_test(gather_infers_what_it_can),
           cmocka_unit_test(gather_elements_indexes_one_axis),
           cmocka_unit_test(gather_nd_picks_elements_or_rows),

@@ -64,7 +64,15 @@ TEST(reductions_carry_sizes)
     assert_makes_of_shape("m = Mul(s, i64[2,3]{0, 1, 0, 0, 0, 2}); y = ReduceSum(m, 1)", "i64[2]{M, 12}");
 }
 
-RUN_TESTS(cmocka_unit_test(symbols_survive_broadcasting), cmocka_unit_test(arithmetic_carries_sizes),
+TEST(pythons_equality_has_a_shape_only_if_the_operands_surely_broadcast)
+{
+    assert_infers("a = Input : i32[N,3]; y = Equal(a, i32[3]{1}) any_shapes=1", "bool[N,3]");
+    assert_infers("a = Input : i32[N]; y = Equal(a, i32[3]{1}) any_shapes=1", "bool[*]");
+    assert_refuses("y = NotEqual(i32[2]{1}, i32[3]{1}) any_shapes=1", GOPT_UNSUPPORTED, "does not compare");
+}
+
+RUN_TESTS(cmocka_unit_test(pythons_equality_has_a_shape_only_if_the_operands_surely_broadcast),
+          cmocka_unit_test(symbols_survive_broadcasting), cmocka_unit_test(arithmetic_carries_sizes),
           cmocka_unit_test(a_size_is_never_negative), cmocka_unit_test(one_side_may_decide_logic),
           cmocka_unit_test(select_carries_sizes_by_rows), cmocka_unit_test(what_might_wrap_is_unknown),
           cmocka_unit_test(reductions_carry_sizes))
