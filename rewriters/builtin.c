@@ -1,3 +1,4 @@
+#include "rewriters/cleanup/cleanup.h"
 #include "rewriters/fusion/fuse.h"
 #include "rewriters/layout/layout.h"
 #include "rewriters/pass.h"
@@ -5,11 +6,12 @@
 Status register_builtin_passes(Registry *registry, Error *err)
 {
     static const Pass passes[] = {
+        {"cleanup", cleanup_pass},
         {"fuse", fuse_pass},
         {"layout", layout_pass},
     };
     for (int i = 0; i < COUNT_OF(passes); i++)
         TRY(registry_add(registry, passes[i], err));
-    registry->default_pipeline = "layout,fuse,layout";
+    registry->default_pipeline = "cleanup,layout,cleanup,fuse,cleanup,layout";
     return GOPT_OK;
 }

@@ -96,6 +96,7 @@ static Status attempt_pass(void *context)
 static Status apply(Pipeline *pipeline, PassRun *run, Arena *arena)
 {
     TRY(model_clone(&run->model, pipeline->model, run->err));
+    run->given = pipeline->model;
     Findings findings = {.pins_granted = pipeline->findings.pins_granted};
     run->findings = &findings;
     run->target = run->options->target ? run->options->target : target_of_format(run->model->format);

@@ -17,6 +17,7 @@ typedef struct Pass Pass;
 typedef struct {
     const Pass *pass;
     Model *model; /* a settled copy, the pass's own to edit; the manager settles and checks it afterwards */
+    const Model *given; /* what that is a copy of */
     const gopt_optimize_options *options;
     const Target *target;
     Findings *findings;

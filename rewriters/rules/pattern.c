@@ -114,6 +114,15 @@ bool pattern_can_start_at(const Pattern *pattern, Op op)
     return false;
 }
 
+bool value_is_fixed(const Value *value)
+{
+    if (!value || !value->fact.constant)
+        return false;
+    while (value_is(value, OP_IDENTITY) && !value->producer->pinned)
+        value = node_operand(value->producer, value->port);
+    return !value->producer || !value->producer->pinned;
+}
+
 bool is_scalar_constant(const Value *value, double *number)
 {
     const Tensor *tensor = value ? value->fact.constant : NULL;
@@ -235,9 +244,9 @@ static bool solve_kind(Search *search, const Goal *goal)
     const Value *value = goal->value;
     switch (pattern->kind) {
     case ANY_VALUE: return !value_is_reference(value) && solve(search, goal->next);
-    case CONSTANT: return value->fact.constant && !inherit_controls(NULL, value) && solve(search, goal->next);
+    case CONSTANT: return value_is_fixed(value) && !inherit_controls(NULL, value) && solve(search, goal->next);
     case NUMBER:
-        return is_about(value, pattern->number) && !inherit_controls(NULL, value) &&
+        return is_about(value, pattern->number) && value_is_fixed(value) && !inherit_controls(NULL, value) &&
                solve(search, goal->next);
     case NODE: return solve_node(search, goal);
     case CHOICE:

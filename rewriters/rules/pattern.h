@@ -42,6 +42,9 @@ const Tensor *matched_tensor(const Match *match, const char *name);
 /* True if nothing outside the match needs any of its nodes but the root, so that they go when that does. */
 bool match_is_closed(const Match *match);
 
+/* A constant that no caller can feed another value for, as one can for a pinned node. */
+bool value_is_fixed(const Value *value);
+
 /* A constant of one element: that element, and whether it is `number` as far as its type can tell. */
 bool is_scalar_constant(const Value *value, double *number);
 bool is_about(const Value *value, double number);

@@ -47,12 +47,12 @@ Node *build_node(Rewriter *rewriter, Op op, int count, Value *const *operands)
     return node;
 }
 
-/* A misfit leaves the result unknown here, and fails the pass when the model is settled. */
-Value *built(Node *node)
+/* A misfit leaves the results unknown here, and fails the pass when the model is settled. */
+void infer_results(Node *node, Arena *scratch)
 {
     Model *model = node->graph->model;
-    const Fact **in = NEW_ARRAY(model->arena, const Fact *, node->operands.count);
-    Fact *out = NEW_ARRAY(model->arena, Fact, node->results.count);
+    const Fact **in = NEW_ARRAY(scratch, const Fact *, node->operands.count);
+    Fact *out = NEW_ARRAY(scratch, Fact, node->results.count);
     EACH (use, node->operands)
         in[(*use)->slot] = (*use)->value ? &(*use)->value->fact : NULL;
     Error err;
@@ -60,6 +60,11 @@ Value *built(Node *node)
                 infer_node(&(Inference){node, in, out, &model->symbols, model->arena, &err}) == GOPT_OK;
     EACH (result, node->results)
         (*result)->fact = fits ? out[(*result)->port] : (Fact){type_unranked(DT_UNKNOWN)};
+}
+
+Value *built(Node *node)
+{
+    infer_results(node, node_arena(node));
     return node_result(node, 0);
 }
 

@@ -37,6 +37,7 @@ Verdict decline(Rewriter *rewriter, const char *reason);
  * Set its attributes, then take its result from built(), which infers what is known of it. */
 Node *build_node(Rewriter *rewriter, Op op, int count, Value *const *operands);
 Value *built(Node *node);
+void infer_results(Node *node, Arena *scratch);
 
 #define BUILD(rewriter, op, ...)                                                                             \
     build_node(rewriter, op, (int)(sizeof((Value *[]){__VA_ARGS__}) / sizeof(Value *)),                      \

@@ -1,0 +1,24 @@
+/* The steps of the clean-up pass. Each works on one graph, and leaves its nodes in order and its facts true.
+ */
+#ifndef REWRITERS_CLEANUP_STEPS_H
+#define REWRITERS_CLEANUP_STEPS_H
+
+#include "rewriters/pass.h"
+
+typedef struct {
+    PassRun *run;
+    Graph *graph;
+    Arena *scratch; /* cleared after each step */
+    int64_t room;   /* the bytes by which the model's constants may still grow */
+} Cleaner;
+
+void remove_dead_code(Cleaner *cleaner);
+void prune_controls(Cleaner *cleaner);
+void bypass_identities(Cleaner *cleaner);
+void fold_small_constants(Cleaner *cleaner);
+void fold_large_constants(Cleaner *cleaner);
+
+/* What `room` starts as. */
+int64_t room_for_constants(const Model *model, Arena *scratch);
+
+#endif
