@@ -1,6 +1,7 @@
 #include "executor/cpu/dnn.h"
 
-#include <oneapi/dnnl/dnnl.h>
+#include "executor/cpu/dnn_versions.h"
+
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@ struct Dnn {
 /* One tensor of a primitive. Without a reorder, the primitive works on the caller's memory. */
 typedef struct {
     int argument;
+    MemoryDesc given;
     dnnl_memory_t inner, outer;
     size_t inner_size;
     dnnl_primitive_t reorder;
@@ -84,6 +86,7 @@ static void prepared_clear(void *object)
         dnnl_primitive_destroy(prepared->bindings[i].reorder);
         dnnl_memory_destroy(prepared->bindings[i].inner);
         dnnl_memory_destroy(prepared->bindings[i].outer);
+        dnnl_memory_desc_destroy(prepared->bindings[i].given);
     }
     dnnl_primitive_destroy(prepared->primitive);
     dnnl_primitive_desc_destroy(prepared->description);
@@ -91,16 +94,15 @@ static void prepared_clear(void *object)
     memset(prepared, 0, sizeof *prepared);
 }
 
-/* Without a `layout`, as the caller has it. */
-static dnnl_status_t describe_tensor(dnnl_memory_desc_t *out, const DnnTensor *tensor,
-                                     dnnl_format_tag_t layout)
+/* Without a `layout`, as the caller has it. NULL for an absent tensor. */
+static dnnl_status_t describe_tensor(MemoryDesc *out, const DnnTensor *tensor, dnnl_format_tag_t layout)
 {
-    memset(out, 0, sizeof *out);
+    *out = NULL;
     if (tensor->rank == 0)
         return dnnl_success;
     if (layout != dnnl_format_tag_undef)
-        return dnnl_memory_desc_init_by_tag(out, tensor->rank, tensor->sizes, dnnl_f32, layout);
-    return dnnl_memory_desc_init_by_strides(out, tensor->rank, tensor->sizes, dnnl_f32, tensor->strides);
+        return dnnl_memory_desc_create_with_tag(out, tensor->rank, tensor->sizes, dnnl_f32, layout);
+    return dnnl_memory_desc_create_with_strides(out, tensor->rank, tensor->sizes, dnnl_f32, tensor->strides);
 }
 
 /* A pool cannot choose for itself, and is fast with the channels last. */
@@ -113,20 +115,14 @@ static dnnl_format_tag_t inner_layout(const DnnProblem *problem, int role)
     return problem->kind >= DNN_MAX_POOL ? channels_last[tensor->rank] : dnnl_format_tag_any;
 }
 
-typedef union {
-    dnnl_convolution_desc_t convolution;
-    dnnl_pooling_v2_desc_t pooling;
-    dnnl_matmul_desc_t matmul;
-} OpDescription;
-
-static dnnl_status_t describe_op(OpDescription *op, const DnnProblem *problem,
-                                 const dnnl_memory_desc_t *tensors)
+static dnnl_status_t describe_op(dnnl_primitive_desc_t *op, dnnl_engine_t engine, const DnnProblem *problem,
+                                 const MemoryDesc *tensors, const_dnnl_primitive_attr_t attributes)
 {
     static const dnnl_alg_kind_t pools[] = {[DNN_MAX_POOL] = dnnl_pooling_max,
                                             [DNN_AVG_POOL] = dnnl_pooling_avg_exclude_padding,
                                             [DNN_AVG_POOL_WITH_PADDING] = dnnl_pooling_avg_include_padding};
-    const dnnl_memory_desc_t *source = &tensors[DNN_SOURCE], *weights = &tensors[DNN_WEIGHTS],
-                             *bias = &tensors[DNN_BIAS], *destination = &tensors[DNN_DESTINATION];
+    ConstMemoryDesc source = tensors[DNN_SOURCE], weights = tensors[DNN_WEIGHTS], bias = tensors[DNN_BIAS],
+                    destination = tensors[DNN_DESTINATION];
     dnnl_dims_t kernel = {0}, strides = {0}, gaps = {0}, before = {0}, after = {0};
     for (int i = 0; i < MAX_SPATIAL; i++) {
         const WindowAxis *axis = &problem->axis[i];
@@ -138,39 +134,41 @@ static dnnl_status_t describe_op(OpDescription *op, const DnnProblem *problem,
     }
     switch (problem->kind) {
     case DNN_CONV:
-        return dnnl_dilated_convolution_forward_desc_init(&op->convolution, dnnl_forward_inference,
-                                                          dnnl_convolution_direct, source, weights, bias,
-                                                          destination, strides, gaps, before, after);
+        return dnnl_convolution_forward_primitive_desc_create(
+            op, engine, dnnl_forward_inference, dnnl_convolution_direct, source, weights, bias, destination,
+            strides, gaps, before, after, attributes);
     case DNN_CONV_INPUT_GRAD:
-        return dnnl_dilated_convolution_backward_data_desc_init(&op->convolution, dnnl_convolution_direct,
-                                                                source, weights, destination, strides, gaps,
-                                                                before, after);
+        return dnnl_convolution_backward_data_primitive_desc_create(op, engine, dnnl_convolution_direct,
+                                                                    source, weights, destination, strides,
+                                                                    gaps, before, after, NULL, attributes);
     case DNN_CONV_FILTER_GRAD:
-        return dnnl_dilated_convolution_backward_weights_desc_init(&op->convolution, dnnl_convolution_direct,
-                                                                   source, weights, NULL, destination,
-                                                                   strides, gaps, before, after);
-    case DNN_MATMUL: return dnnl_matmul_desc_init(&op->matmul, source, weights, NULL, destination);
+        return dnnl_convolution_backward_weights_primitive_desc_create(
+            op, engine, dnnl_convolution_direct, source, weights, NULL, destination, strides, gaps, before,
+            after, NULL, attributes);
+    case DNN_MATMUL:
+        return dnnl_matmul_primitive_desc_create(op, engine, source, weights, NULL, destination, attributes);
     default:
-        return dnnl_pooling_v2_forward_desc_init(&op->pooling, dnnl_forward_inference, pools[problem->kind],
-                                                 source, destination, strides, kernel, gaps, before, after);
+        return dnnl_pooling_forward_primitive_desc_create(op, engine, dnnl_forward_inference,
+                                                          pools[problem->kind], source, destination, strides,
+                                                          kernel, gaps, before, after, attributes);
     }
 }
 
 static dnnl_status_t choose_primitive(const Dnn *dnn, Prepared *prepared)
 {
     const DnnProblem *problem = &prepared->problem;
-    dnnl_memory_desc_t tensors[DNN_ROLES];
-    for (int role = 0; role < DNN_ROLES; role++)
-        TRY_DNNL(describe_tensor(&tensors[role], &problem->tensors[role], inner_layout(problem, role)));
-    OpDescription op;
-    TRY_DNNL(describe_op(&op, problem, tensors));
-
-    /* The library's own scratchpad belongs to the thread that made the primitive. */
+    MemoryDesc tensors[DNN_ROLES] = {0};
     dnnl_primitive_attr_t attributes = NULL;
     TRY_DNNL(dnnl_primitive_attr_create(&attributes));
+
+    /* The library's own scratchpad belongs to the thread that made the primitive. */
     dnnl_status_t status = dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
+    for (int role = 0; role < DNN_ROLES && status == dnnl_success; role++)
+        status = describe_tensor(&tensors[role], &problem->tensors[role], inner_layout(problem, role));
     if (status == dnnl_success)
-        status = dnnl_primitive_desc_create(&prepared->description, &op, attributes, dnn->engine, NULL);
+        status = describe_op(&prepared->description, dnn->engine, problem, tensors, attributes);
+    for (int role = 0; role < DNN_ROLES; role++)
+        dnnl_memory_desc_destroy(tensors[role]);
     dnnl_primitive_attr_destroy(attributes);
     TRY_DNNL(status);
     return dnnl_primitive_create(&prepared->primitive, prepared->description);
@@ -193,8 +191,8 @@ static int argument_of(const DnnProblem *problem, DnnRole role)
                                                                                  : values[role];
 }
 
-static dnnl_status_t make_reorder(const Dnn *dnn, dnnl_primitive_t *out, const dnnl_memory_desc_t *from,
-                                  const dnnl_memory_desc_t *to)
+static dnnl_status_t make_reorder(const Dnn *dnn, dnnl_primitive_t *out, ConstMemoryDesc from,
+                                  ConstMemoryDesc to)
 {
     dnnl_primitive_desc_t description = NULL;
     TRY_DNNL(dnnl_reorder_primitive_desc_create(&description, from, dnn->engine, to, dnn->engine, NULL));
@@ -208,7 +206,7 @@ static dnnl_status_t bind(const Dnn *dnn, Prepared *prepared, int role)
     const DnnProblem *problem = &prepared->problem;
     Binding *binding = &prepared->bindings[role];
     binding->argument = role == SCRATCHPAD ? DNNL_ARG_SCRATCHPAD : argument_of(problem, role);
-    const dnnl_memory_desc_t *inner =
+    ConstMemoryDesc inner =
         dnnl_primitive_desc_query_md(prepared->description, dnnl_query_exec_arg_md, binding->argument);
     binding->inner_size = inner ? dnnl_memory_desc_get_size(inner) : 0;
     if (binding->inner_size == 0)
@@ -217,13 +215,13 @@ static dnnl_status_t bind(const Dnn *dnn, Prepared *prepared, int role)
     if (role == SCRATCHPAD)
         return dnnl_success;
 
-    dnnl_memory_desc_t outer;
-    TRY_DNNL(describe_tensor(&outer, &problem->tensors[role], dnnl_format_tag_undef));
-    if (dnnl_memory_desc_equal(inner, &outer))
+    TRY_DNNL(describe_tensor(&binding->given, &problem->tensors[role], dnnl_format_tag_undef));
+    ConstMemoryDesc outer = binding->given;
+    if (dnnl_memory_desc_equal(inner, outer))
         return dnnl_success;
-    TRY_DNNL(dnnl_memory_create(&binding->outer, &outer, dnn->engine, DNNL_MEMORY_NONE));
+    TRY_DNNL(dnnl_memory_create(&binding->outer, outer, dnn->engine, DNNL_MEMORY_NONE));
     bool is_result = role == (int)result_role(problem);
-    return make_reorder(dnn, &binding->reorder, is_result ? inner : &outer, is_result ? &outer : inner);
+    return make_reorder(dnn, &binding->reorder, is_result ? inner : outer, is_result ? outer : inner);
 }
 
 static dnnl_status_t prepare(Dnn *dnn, Prepared *prepared, const DnnProblem *problem)
