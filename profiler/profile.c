@@ -1,15 +1,7 @@
 #include "profiler/profile.h"
 
+#include "graph/clock.h"
 #include "graph/cost.h"
-
-#include <time.h>
-
-double profile_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 typedef struct {
     Profile *profile;
@@ -97,13 +89,13 @@ static void node_started(void *context, const Node *node)
 {
     (void)node;
     Timer *timer = context;
-    timer->starts[timer->depth++] = profile_seconds();
+    timer->starts[timer->depth++] = clock_seconds();
 }
 
 static Status node_ended(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
                          Error *err)
 {
-    double end = profile_seconds();
+    double end = clock_seconds();
     Timer *timer = context;
     double start = timer->starts[--timer->depth];
     /* A lack of memory must not unwind through the session. */
@@ -117,9 +109,9 @@ Status profile_run(Profile **out, Arena *arena, Session *session, const Model *m
                    .arena = arena,
                    .scratch = arena_child(arena),
                    .main = NEW_ARRAY(arena, NodeCost, model->main->node_limit)};
-    timer.origin = profile_seconds();
+    timer.origin = clock_seconds();
     Status status = session_run(session, feeds, feed_count, &(Observer){node_started, node_ended, &timer}, err);
-    timer.profile->seconds = profile_seconds() - timer.origin;
+    timer.profile->seconds = clock_seconds() - timer.origin;
     arena_free(timer.scratch);
     *out = status == GOPT_OK ? timer.profile : NULL;
     return status;

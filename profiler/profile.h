@@ -33,7 +33,6 @@ typedef struct {
 
 enum { MAX_EVENTS = 200000 };
 
-double profile_seconds(void); /* on a clock that never goes back */
 
 /* One run of the session. The first run of a session also prepares its kernels, so the caller runs it before.
  */
