@@ -181,7 +181,11 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
     EACH (pass, passes) {
         if (seen[*pass - registry->passes.at] == pipeline->stage)
             continue;
-        TRY(run_and_record(pipeline, &(PassRun){*pass, .options = options, .err = err}, arena));
+        Status status = run_and_record(pipeline, &(PassRun){*pass, .options = options, .err = err}, arena);
+        if (status == GOPT_USAGE || status == GOPT_MISMATCH) /* not its fault, or named already */
+            return status;
+        if (status != GOPT_OK)
+            return FAIL_IN(err, status, "pass '%s'", (*pass)->name);
         seen[*pass - registry->passes.at] = pipeline->stage;
     }
     return GOPT_OK;

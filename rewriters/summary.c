@@ -28,8 +28,11 @@ static void list_ports(gopt_summary *summary, const Model *model, Arena *arena)
 {
     const Graph *graph = model->main;
     LIST(const gopt_port *) inputs = {0}, outputs = {0};
+    /* Signatures leave out what only saving and restoring feed. */
+    const bool *needed = graph_needed(graph, arena);
     EACH (input, graph->inputs)
-        PUSH(arena, inputs, describe_port(model, input_name(*input), node_result(*input, 0), arena));
+        if (needed[(*input)->id] || model->aliases.count == 0)
+            PUSH(arena, inputs, describe_port(model, input_name(*input), node_result(*input, 0), arena));
     EACH (use, graph->sink->operands)
         PUSH(arena, outputs,
              describe_port(model, graph->output_names.at[(*use)->slot], (*use)->value, arena));
@@ -45,10 +48,24 @@ static int most_frequent_first(const void *left, const void *right)
     return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->op, b->op);
 }
 
+/* Variables with one key share their value. */
+static int64_t weight_bytes(const Node *node, Table *keys)
+{
+    if (node->op == OP_CONST)
+        return (int64_t)tensor_bytes(node_result(node, 0)->fact.constant);
+    if ((node->op != OP_VARIABLE && node->op != OP_VAR_HANDLE) || !attr_tensor(node, "initial"))
+        return 0;
+    const char *key = attr_string(node, "key");
+    if (*key && table_get(keys, key))
+        return 0;
+    table_put(keys, key, keys);
+    return (int64_t)tensor_bytes(attr_tensor(node, "initial"));
+}
+
 static void count_ops(gopt_summary *summary, const Model *model, Arena *arena)
 {
     LIST(const gopt_op_count *) ops = {0};
-    Table known = {.arena = arena}, opaque = {.arena = arena};
+    Table known = {.arena = arena}, opaque = {.arena = arena}, keys = {.arena = arena};
     Graphs graphs = model_graphs(model, arena);
     EACH (graph, graphs) {
         EACH_NODE (node, *graph) {
@@ -63,7 +80,7 @@ static void count_ops(gopt_summary *summary, const Model *model, Arena *arena)
             }
             entry->count++;
             summary->nodes++;
-            summary->weight_bytes += node->op == OP_CONST ? value_bytes(node_result(node, 0)) : 0;
+            summary->weight_bytes += weight_bytes(node, &keys);
         }
     }
     if (ops.at)
