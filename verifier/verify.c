@@ -142,6 +142,43 @@ static void note_stand_ins(Trial *trial)
              names.chars, count == 1 ? "it" : "them");
 }
 
+static bool reads_rewritten(const Node *node, const bool *rewritten, const bool *compared)
+{
+    bool found = node->edited || node->reordered;
+    EACH (body, node->bodies)
+        found |= (*body)->edited;
+    EACH (use, node->operands) {
+        const Value *value = (*use)->value;
+        found |= value && value->producer && rewritten[value->producer->id] && !compared[value->id];
+    }
+    return found;
+}
+
+/* Another signature, say, is written with the model but does not run here. */
+static void note_other_entry_points(Trial *trial)
+{
+    const Graph *graph = trial->request->optimized->main;
+    const bool *needed = graph_needed(graph, trial->scratch);
+    bool *rewritten = NEW_ARRAY(trial->scratch, bool, graph->node_limit);
+    bool *compared = NEW_ARRAY(trial->scratch, bool, graph->value_limit);
+    EACH (use, graph->sink->operands)
+        if ((*use)->value->producer)
+            compared[(*use)->value->id] = true;
+    const Node *first = NULL;
+    int count = 0;
+    EACH_NODE (node, graph) {
+        rewritten[node->id] = reads_rewritten(node, rewritten, compared);
+        if (node->pinned && rewritten[node->id] && !needed[node->id] && count++ == 0)
+            first = node;
+    }
+    if (first)
+        NOTE(trial,
+             "%s%s can be run by name and may have been rewritten, but only the outputs were compared; see "
+             "--fetch",
+             node_text(first).chars,
+             count > 1 ? arena_printf(trial->scratch, " and %d more", count - 1) : "");
+}
+
 static Status compare_outputs(Trial *trial, Error *err)
 {
     int count = trial->request->original->main->output_names.count;
@@ -150,6 +187,7 @@ static Status compare_outputs(Trial *trial, Error *err)
         TRY(compare_output(trial, i, &telling[i], err));
     discount_constant_outputs(trial, telling);
     note_stand_ins(trial);
+    note_other_entry_points(trial);
 
     gopt_verification *verdict = &trial->verdict;
     verdict->tensors_compared = trial->stand_ins.compared;
