@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -134,6 +135,8 @@ HANDLER(add_input)
     double number = strtod(rest, &end);
     if (*rest && !*end)
         return gopt_inputs_add_number(arguments->inputs, value, number, err);
+    struct stat info;
+    arguments->drained_a_stream |= stat(rest, &info) == 0 && !S_ISREG(info.st_mode);
     return gopt_inputs_add_file(arguments->inputs, value, rest, err);
 }
 
@@ -275,10 +278,25 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
     return GOPT_OK;
 }
 
+/* In one block. */
+static char **copy_words(int count, char **words)
+{
+    size_t size = (count + 1) * sizeof(char *);
+    for (int i = 0; i < count; i++)
+        size += strlen(words[i]) + 1;
+    char **copy = calloc(1, size), *chars = copy ? (char *)(copy + count + 1) : NULL;
+    for (int i = 0; copy && i < count; i++) {
+        copy[i] = chars;
+        chars = stpcpy(chars, words[i]) + 1;
+    }
+    return copy;
+}
+
 gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_error *err)
 {
     *arguments = (Arguments){
         .command = OPTIMIZE,
+        .words = copy_words(count, words),
         .fetches.at = calloc(count, sizeof(char *)),
         .input_names.at = calloc(count, sizeof(char *)),
         .requests = calloc(count, sizeof(gopt_layout_request)),
@@ -287,11 +305,11 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
     };
     for (int i = 1; i < count; i++)
         arguments->json |= strcmp(words[i], "--json") == 0; /* also for an error before it */
-    if (!arguments->fetches.at || !arguments->input_names.at || !arguments->requests) {
+    if (!arguments->words || !arguments->fetches.at || !arguments->input_names.at || !arguments->requests) {
         usage_error(err, "out of memory");
         return GOPT_NO_MEMORY;
     }
-    TRY(parse_words(arguments, words + 1, err));
+    TRY(parse_words(arguments, arguments->words + 1, err));
     arguments->optimize.inputs = arguments->inputs;
     arguments->optimize.requests = arguments->requests;
     return GOPT_OK;
@@ -299,6 +317,7 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
 
 void free_arguments(Arguments *arguments)
 {
+    free(arguments->words);
     free(arguments->fetches.at);
     free(arguments->input_names.at);
     free(arguments->requests);

@@ -27,6 +27,8 @@ typedef struct {
     bool help, version, json, no_verify, explain;
     bool baseline;
     int iterations; /* 0 unless given */
+    bool drained_a_stream; /* an input came from a pipe, so the words cannot be parsed again */
+    char **words;          /* a copy, in which NAME=VALUE is cut in two */
     Names fetches, input_names;
     gopt_inputs *inputs; /* NULL if none is given */
     gopt_layout_request *requests;
@@ -34,7 +36,7 @@ typedef struct {
     gopt_run_options run;
 } Arguments;
 
-/* arguments.c. It cuts NAME=VALUE words in place. */
+/* arguments.c */
 gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_error *err);
 void free_arguments(Arguments *arguments);
 void print_help(Command command);
@@ -64,6 +66,9 @@ json_t *json_text(const char *chars);
 /* bench_report.c */
 void print_bench_table(const Job *job);
 json_t *bench_json(const Job *job);
+
+/* spinning.c. It returns if there is no need, or no way. */
+void restart_with_short_spins(const Arguments *arguments, char **words);
 
 /* terminal.c */
 gopt_status usage_error(gopt_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));

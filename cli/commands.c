@@ -1,6 +1,7 @@
 /* What each command does, step by step. */
 #include "cli.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -27,6 +28,8 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
     const Arguments *arguments = job->arguments;
     TRY(check_report_path(arguments, arguments->trace, err));
     TRY(check_report_path(arguments, arguments->cost_graph, err));
+    if (is_same_file(arguments->trace, arguments->cost_graph))
+        return usage_error(err, "%s: the trace and the cost graph need a file each", arguments->trace);
     if (arguments->output)
         TRY(gopt_model_can_save(job->model, arguments->output, err));
     if (arguments->trace)
@@ -56,11 +59,41 @@ static gopt_status profile(Job *job, gopt_error *err)
     if (arguments->trace || arguments->cost_graph)
         TRY(gopt_profile_model(&job->optimized_profile, job->optimization->model, arguments->inputs,
                                &arguments->run, err));
-    if (arguments->trace)
-        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile,
-                            arguments->trace, err));
-    return arguments->cost_graph ? gopt_cost_graph_save(job->optimized_profile, arguments->cost_graph, err)
-                                 : GOPT_OK;
+    return GOPT_OK;
+}
+
+static gopt_status save_product(const Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    if (arguments->out_dir)
+        return gopt_results_save(job->results, arguments->out_dir, err);
+    show_progress(NULL, "writing the model");
+    return arguments->output ? gopt_model_save(job->optimization->model, arguments->output, err) : GOPT_OK;
+}
+
+/* Devices, pipes and links are not ours to remove. */
+static void take_back(const char *path)
+{
+    struct stat info;
+    if (path && lstat(path, &info) == 0 && S_ISREG(info.st_mode))
+        (void)remove(path);
+}
+
+/* The model goes last, since it may replace the original and so cannot be taken back. */
+static gopt_status save(const Job *job, gopt_error *err)
+{
+    const char *trace = job->arguments->trace, *cost_graph = job->arguments->cost_graph;
+    if (trace)
+        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile, trace, err));
+    gopt_status status = cost_graph ? gopt_cost_graph_save(job->optimized_profile, cost_graph, err) : GOPT_OK;
+    if (status == GOPT_OK) {
+        status = save_product(job, err);
+        if (status != GOPT_OK)
+            take_back(cost_graph);
+    }
+    if (status != GOPT_OK)
+        take_back(trace);
+    return status;
 }
 
 static gopt_status optimize_command(Job *job, gopt_error *err)
@@ -73,10 +106,7 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
     if (!arguments->no_verify)
         TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, err));
     TRY(profile(job, err));
-    if (!arguments->output)
-        return GOPT_OK;
-    show_progress(NULL, "writing the model");
-    return gopt_model_save(result, arguments->output, err);
+    return save(job, err);
 }
 
 static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error *err)
@@ -105,7 +135,7 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
     TRY(optimize_for(job, target, err));
     TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
     TRY(profile(job, err));
-    return arguments->out_dir ? gopt_results_save(job->results, arguments->out_dir, err) : GOPT_OK;
+    return save(job, err);
 }
 
 gopt_status run_job(Job *job, gopt_error *err)

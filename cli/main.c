@@ -34,8 +34,10 @@ int main(int count, char **words)
     Arguments arguments;
     gopt_error err = {""};
     gopt_status status = parse_arguments(&arguments, count, words, &err);
-    if (status == GOPT_OK)
+    if (status == GOPT_OK) {
+        restart_with_short_spins(&arguments, words);
         status = obey(&arguments, &err);
+    }
     if (status == GOPT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
         usage_error(&err, "cannot write to standard output: %s", strerror(errno));
         status = GOPT_INVALID;
