@@ -1,12 +1,26 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-find_program(PROTOC_C protoc-c REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
+function(require found what package)
+  if(NOT ${found})
+    message(FATAL_ERROR "graphopt needs ${what}. On Debian and Ubuntu that is the package ${package}; "
+                        "`make demo` and `make test` install what they need.")
+  endif()
+endfunction()
+
+find_package(PkgConfig)
+require(PKG_CONFIG_FOUND pkg-config pkg-config)
+pkg_check_modules(PROTOBUF_C IMPORTED_TARGET libprotobuf-c)
+require(PROTOBUF_C_FOUND protobuf-c libprotobuf-c-dev)
+find_program(PROTOC_C protoc-c)
+require(PROTOC_C protoc-c protobuf-c-compiler)
+pkg_check_modules(JANSSON IMPORTED_TARGET jansson)
+require(JANSSON_FOUND Jansson libjansson-dev)
+find_package(OpenMP COMPONENTS C)
+require(OpenMP_C_FOUND "a C compiler with OpenMP" gcc)
 
 # oneDNN has no .pc file, and Debian's CMake package for it demands OpenCL.
-find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h REQUIRED)
-find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.h)
+require(DNNL_INCLUDE_DIR "the headers of oneDNN 2.6 or 3" libdnnl-dev)
+find_library(DNNL_LIBRARY dnnl)
+require(DNNL_LIBRARY "oneDNN 2.6 or 3" libdnnl-dev)
 add_library(oneDNN::dnnl UNKNOWN IMPORTED)
 set_target_properties(oneDNN::dnnl PROPERTIES IMPORTED_LOCATION ${DNNL_LIBRARY}
                                               INTERFACE_INCLUDE_DIRECTORIES ${DNNL_INCLUDE_DIR})

@@ -265,6 +265,11 @@ Status stand_in_for(Session *session, const Node *node, const Tensor *const *in,
     return GOPT_OK;
 }
 
+bool op_has_action(Op op)
+{
+    return actions[op] != NULL;
+}
+
 Status task_compute(Task *task)
 {
     const Node *node = task->node;

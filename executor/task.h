@@ -68,6 +68,7 @@ static inline const Held *task_operand(const Task *task, int slot)
 }
 
 /* compute.c */
+bool op_has_action(Op op);
 Status task_compute(Task *task); /* by its action or a kernel, or else by the stand-in */
 Status task_infer(Task *task, const Fact **results);
 Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err);

@@ -1,4 +1,5 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+require(CMOCKA_FOUND "cmocka for its tests" libcmocka-dev)
 
 # Every floor with nothing hidden, and the helpers that tests share.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
@@ -19,3 +20,6 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE graphopt-testing)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+add_dependencies(cli_command graphopt-cli)
+
+add_subdirectory(library)

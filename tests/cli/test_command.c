@@ -1,0 +1,258 @@
+/* The command itself, run as a user would. */
+#include "support/scratch_files.h"
+
+#include "formats/npy.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXAMPLE (SOURCE_DIR "/examples/residual.onnx")
+
+typedef struct {
+    int status;
+    const char *out, *err;
+    const char *files; /* in its working folder, which was empty */
+} Outcome;
+
+static Outcome run_words(const char *const *words)
+{
+    static int runs;
+    const char *folder = scratch_path(arena_printf(test_arena(), "run%d", runs++));
+    const char *out = arena_printf(test_arena(), "%s.out", folder),
+               *errors = arena_printf(test_arena(), "%s.err", folder);
+    assert_ok(folder_make(folder, test_arena(), &err));
+    assert_int_equal(chdir(folder), 0);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, errors, O_WRONLY | O_CREAT, 0600);
+    pid_t child;
+    int status;
+    assert_int_equal(posix_spawn(&child, words[0], &actions, NULL, (char *const *)words, environ), 0);
+    posix_spawn_file_actions_destroy(&actions);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    return (Outcome){WEXITSTATUS(status), file_text(out), file_text(errors), folder_text(folder)};
+}
+
+#define GRAPHOPT(...) run_words((const char *[]){(BINARY_DIR "/bin/graphopt"), __VA_ARGS__, NULL})
+
+/* Gives its standard output. */
+static const char *assert_done(Outcome outcome, const char *files)
+{
+    assert_string_equal(outcome.err, "");
+    assert_int_equal(outcome.status, 0);
+    assert_string_equal(outcome.files, files);
+    return outcome.out;
+}
+
+static void assert_refused(Outcome outcome, int status, const char *cause)
+{
+    assert_contains(outcome.err, cause);
+    assert_int_equal(strncmp(outcome.err, "graphopt: ", strlen("graphopt: ")), 0);
+    assert_int_equal(strcspn(outcome.err, "\n") + 1, strlen(outcome.err));
+    assert_int_equal(outcome.status, status);
+    assert_string_equal(outcome.out, "");
+    assert_string_equal(outcome.files, "");
+}
+
+static void free_json(void *json)
+{
+    json_decref(json);
+}
+
+static json_t *parse_json(const char *text)
+{
+    json_t *json = json_loads(text, 0, NULL);
+    assert_non_null(json);
+    arena_defer(test_arena(), free_json, json);
+    return json;
+}
+
+static const char *small_model(void)
+{
+    return scratch_file("small.gopt", BYTES("graphopt 1\nx = Input : f32[N,2]\nk = Input : i32[]\na = Add(x, "
+                                            "1.0)\ny = Mul(a, a)\nz = Neg(k)\nreturn y, z\n"));
+}
+
+TEST(help_and_version)
+{
+    assert_contains(assert_done(GRAPHOPT("--help"), ""), "graphopt MODEL [-o OUT]");
+    assert_contains(assert_done(GRAPHOPT("run", "-h"), ""), "--out-dir DIR");
+    assert_string_equal(assert_done(GRAPHOPT("--version"), ""), "graphopt " GRAPHOPT_VERSION "\n");
+}
+
+TEST(the_manual_has_every_flag)
+{
+    static const char *const commands[] = {"--json", "run", "inspect"};
+    const char *manual = file_text(SOURCE_DIR "/docs/command-line.md");
+    for (int i = 0; i < COUNT_OF(commands); i++)
+        for (const char *at = GRAPHOPT(commands[i], "--help").out; (at = strstr(at, "\n  -")); at += 3)
+            assert_contains(manual, arena_printf(test_arena(), "`%.*s", (int)strcspn(at + 3, " "), at + 3));
+}
+
+TEST(the_main_job_writes_a_verified_model)
+{
+    const char *out = assert_done(GRAPHOPT(EXAMPLE, "-o", "out.onnx", "--trace"), "out.onnx trace.json");
+    assert_contains(out, "Verified: 1 tensor matches the original");
+    assert_contains(out, "Wrote out.onnx\n");
+    assert_contains(file_text("trace.json"), "\"Conv\"");
+    assert_true(json_is_array(json_object_get(parse_json(file_text("trace.json")), "traceEvents")));
+
+    const char *written = scratch_copy("written.onnx", "out.onnx");
+    assert_contains(assert_done(GRAPHOPT("inspect", written), ""), "Transposes: 1 that reorder data");
+    assert_done(GRAPHOPT(EXAMPLE, "--no-verify", "-o", "again.onnx"), "again.onnx");
+    assert_bytes_equal(file_content("again.onnx"), file_content(written));
+}
+
+TEST(json_is_one_object)
+{
+    json_t *report = parse_json(assert_done(GRAPHOPT(EXAMPLE, "--json"), ""));
+    int before, after;
+    const char *coverage, *input;
+    assert_int_equal(json_unpack(report, "{s{si} s{si} s{ss} s{ss}}", "before", "transposes", &before,
+                                 "after", "transposes", &after, "verification", "coverage", &coverage,
+                                 "inputs", "image", &input),
+                     0);
+    assert_int_equal(before, 14);
+    assert_int_equal(after, 1);
+    assert_string_equal(coverage, "full");
+    assert_string_equal(input, "image");
+
+    Outcome failed = GRAPHOPT("--bogus", "--json");
+    assert_int_equal(failed.status, 2);
+    assert_int_equal(json_integer_value(json_object_get(parse_json(failed.out), "status")), 2);
+}
+
+TEST(inspect_lists_the_interface)
+{
+    const char *out = assert_done(GRAPHOPT("inspect", small_model()), "");
+    assert_contains(out, "Inputs\n  x  f32[N,2]\n  k  i32[]\n\nOutputs\n  y  f32[N,2]\n  z  i32[]\n");
+    json_t *report = parse_json(assert_done(GRAPHOPT("inspect", EXAMPLE, "--json"), ""));
+    assert_int_equal(json_integer_value(json_object_get(report, "opset")), 17);
+}
+
+static void assert_holds(const char *path, const char *expected)
+{
+    Tensor *tensor;
+    assert_ok(npy_read(&tensor, test_arena(), path, &err));
+    assert_tensors_close(tensor, parse_tensor(expected), 0);
+}
+
+TEST(run_writes_outputs_in_the_order_fetched)
+{
+    assert_ok(npy_write(parse_tensor("f32[1,2]{2, -5}"), scratch_path("x.npy"), test_arena(), &err));
+    const char *x = arena_printf(test_arena(), "x=%s", scratch_path("x.npy"));
+    const char *out = assert_done(GRAPHOPT("run", small_model(), "--input", x, "--input=k=7", "--fetch", "z",
+                                           "--fetch", "y", "--out-dir", "o"),
+                                  "o");
+    assert_contains(out, "y  f32[1,2]  min 9  mean 12.5  max 16\n");
+    assert_holds("o/output_0.npy", "i32[]{-7}");
+    assert_holds("o/output_1.npy", "f32[1,2]{9, 16}");
+}
+
+TEST(trace_takes_the_next_word_only_if_it_is_json)
+{
+    assert_done(GRAPHOPT("--trace", small_model()), "trace.json");
+    assert_done(GRAPHOPT("--trace", "mine.json", small_model()), "mine.json");
+    assert_done(GRAPHOPT(small_model(), "--trace=mine", "--cost-graph", "costs.pbtxt"), "costs.pbtxt mine");
+}
+
+TEST(a_bad_file_is_status_3)
+{
+    Bytes whole = file_content(EXAMPLE);
+    assert_refused(GRAPHOPT(scratch_file("cut.onnx", (Bytes){whole.data, whole.size / 2}), "-o", "out.onnx"),
+                   3, "cut.onnx: ");
+    assert_refused(GRAPHOPT(scratch_file("empty.pb", BYTES("")), "-o", "out.pb", "--trace"), 3,
+                   "empty.pb: the file is empty");
+    assert_refused(GRAPHOPT(scratch_file("lite.pb", BYTES("\x1c\0\0\0TFL3\0\0\0\0\0\0\0\0")), "-o", "out.pb"),
+                   3, "Lite");
+    assert_refused(GRAPHOPT(scratch_file("notes.onnx", BYTES("Dear reader,\n"))), 3,
+                   "not an ONNX or TensorFlow model");
+    assert_refused(GRAPHOPT("absent.onnx"), 3, "absent.onnx: cannot");
+    assert_refused(GRAPHOPT(EXAMPLE, "--input", "image=absent.npy"), 3, "absent.npy: cannot");
+}
+
+TEST(a_wrong_request_is_status_2)
+{
+    assert_refused(GRAPHOPT(EXAMPLE, "--fetch", "nothing", "-o", "out.onnx"), 2,
+                   "there is no tensor 'nothing'");
+    assert_refused(GRAPHOPT(EXAMPLE, "--shape", "image=1x3x128x128", "-o", "out.onnx", "--trace"), 2,
+                   "input 'image' takes f32[1,128,128,3], not f32[1,3,128,128]");
+    assert_refused(GRAPHOPT(EXAMPLE, "--shape", "photo=1"), 2, "no input 'photo'; the model has 'image'");
+    assert_refused(GRAPHOPT(EXAMPLE, "--shape", "image=1xx3"), 2, "--shape takes");
+    assert_refused(GRAPHOPT(small_model(), "--input", "k=1.5"), 2, "cannot hold 1.5");
+    assert_refused(GRAPHOPT(small_model(), "--input", "k=1", "--input", "k=2"), 2, "given twice");
+    assert_refused(GRAPHOPT(EXAMPLE, "--fast"), 2, "there is no option --fast");
+    assert_refused(GRAPHOPT(EXAMPLE, "-o"), 2, "-o needs OUT");
+    assert_refused(GRAPHOPT(EXAMPLE, "--threads", "0"), 2, "positive");
+    assert_refused(GRAPHOPT(EXAMPLE, "--backend", "tpu"), 2, "no back end 'tpu'");
+    assert_refused(GRAPHOPT("inspect", EXAMPLE, "-o", "out.onnx"), 2, "does not go with this command");
+    assert_refused(GRAPHOPT(EXAMPLE, "-o", "out.onnx", "--trace=out.onnx"), 2, "would overwrite the model");
+    assert_refused(GRAPHOPT(EXAMPLE, "--trace=both.pb", "--cost-graph", "both.pb"), 2, "a file each");
+}
+
+TEST(an_op_that_cannot_run_is_status_4)
+{
+    const char *model =
+        scratch_file("custom.gopt", BYTES("graphopt 1\nx = Input : f32[2]\ny = Opaque(x) kind=Custom\n"));
+    assert_refused(GRAPHOPT("run", model, "--input", "x=1", "--out-dir", "o"), 4, "node 'y' (Custom)");
+    assert_contains(assert_done(GRAPHOPT(model), ""), "Partly verified");
+}
+
+TEST(an_unwritable_output_leaves_nothing)
+{
+    const char *under_a_file = arena_printf(test_arena(), "%s/out.onnx", small_model());
+    assert_refused(GRAPHOPT(EXAMPLE, "-o", under_a_file, "--trace"), 3, "out.onnx: cannot");
+    assert_refused(GRAPHOPT(EXAMPLE, "-o", "out.onnx", "--trace=absent/trace.json"), 3,
+                   "absent/trace.json: cannot");
+}
+
+TEST(a_full_disk_takes_back_the_reports)
+{
+    const char *model =
+        scratch_file("heavy.gopt",
+                     BYTES("graphopt 1\nx = Input : f32[]\nw = Const(f32[9000]{random 1})\ny = Add(x, w)\n"));
+    limit_file_size(20000);
+    Outcome outcome = GRAPHOPT(model, "-o", "out.gopt", "--trace", "--cost-graph", "costs.pb");
+    limit_file_size(0);
+    assert_refused(outcome, 3, "out.gopt: cannot");
+}
+
+/* libgomp tells its settings each time that it is loaded. */
+static bool spins_briefly(Outcome outcome)
+{
+    assert_int_equal(outcome.status, 0);
+    return strstr(outcome.err, "GOMP_SPINCOUNT = '3000'") != NULL;
+}
+
+TEST(threads_spin_briefly_unless_the_user_chose)
+{
+#ifdef __clang__
+    skip(); /* its OpenMP is not libgomp */
+#endif
+    assert_int_equal(unsetenv("GOMP_SPINCOUNT") | unsetenv("OMP_WAIT_POLICY") |
+                         setenv("OMP_DISPLAY_ENV", "verbose", 1),
+                     0);
+    assert_true(spins_briefly(GRAPHOPT(small_model(), "--input", "k=1")));
+    assert_false(spins_briefly(GRAPHOPT(small_model(), "--no-verify")));
+    assert_int_equal(setenv("OMP_WAIT_POLICY", "active", 1), 0);
+    assert_false(spins_briefly(GRAPHOPT(small_model())));
+    assert_int_equal(unsetenv("OMP_WAIT_POLICY") | unsetenv("OMP_DISPLAY_ENV"), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_every_flag),
+          cmocka_unit_test(the_main_job_writes_a_verified_model), cmocka_unit_test(json_is_one_object),
+          cmocka_unit_test(inspect_lists_the_interface),
+          cmocka_unit_test(run_writes_outputs_in_the_order_fetched),
+          cmocka_unit_test(trace_takes_the_next_word_only_if_it_is_json),
+          cmocka_unit_test(a_bad_file_is_status_3), cmocka_unit_test(a_wrong_request_is_status_2),
+          cmocka_unit_test(an_op_that_cannot_run_is_status_4),
+          cmocka_unit_test(an_unwritable_output_leaves_nothing),
+          cmocka_unit_test(a_full_disk_takes_back_the_reports),
+          cmocka_unit_test(threads_spin_briefly_unless_the_user_chose))
