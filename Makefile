@@ -1,0 +1,54 @@
+# Short names for what CMake does. Each target runs its own work on every core.
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+SANITIZERS ?= address,undefined
+
+BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev libigraph-dev
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev python3-venv
+
+install := cmake/install-packages.sh
+configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
+compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
+run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
+
+.PHONY: all demo test sanitize lint docs clean build-packages test-packages
+.NOTPARALLEL:
+
+all:
+	@command -v cmake >/dev/null || { echo "graphopt needs CMake. On Debian and Ubuntu, 'make demo' installs it." >&2; exit 1; }
+	$(call configure,build)
+	$(call compile,build) --target graphopt-cli graphopt-core
+
+demo: build-packages all
+	build/bin/graphopt examples/residual.onnx -o build/residual.onnx --trace=build/trace.json
+
+test: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build)
+	$(call run_tests,build)
+
+sanitize: test-packages
+	$(call configure,build/sanitize,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(SANITIZERS))
+	$(call compile,build/sanitize)
+	$(call run_tests,build/sanitize)
+
+lint:
+	@$(install) $(LINT_PACKAGES)
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target floor_profiler
+	.ci/lint $(JOBS)
+
+docs: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target ops_page
+	build/tests/ops_page > docs/ops.md
+
+clean:
+	rm -rf build
+
+build-packages:
+	@$(install) $(BUILD_PACKAGES)
+
+test-packages:
+	@$(install) $(TEST_PACKAGES)
