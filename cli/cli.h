@@ -26,7 +26,7 @@ typedef struct {
     const char *model, *output, *out_dir, *trace, *cost_graph;
     bool help, version, json, no_verify, explain;
     bool baseline;
-    int iterations; /* 0 unless given */
+    int iterations;        /* 0 unless given */
     bool drained_a_stream; /* an input came from a pipe, so the words cannot be parsed again */
     char **words;          /* a copy, in which NAME=VALUE is cut in two */
     Names fetches, input_names;

@@ -67,8 +67,10 @@ static gopt_status save_product(const Job *job, gopt_error *err)
     const Arguments *arguments = job->arguments;
     if (arguments->out_dir)
         return gopt_results_save(job->results, arguments->out_dir, err);
+    if (!arguments->output)
+        return GOPT_OK;
     show_progress(NULL, "writing the model");
-    return arguments->output ? gopt_model_save(job->optimization->model, arguments->output, err) : GOPT_OK;
+    return gopt_model_save(job->optimization->model, arguments->output, err);
 }
 
 /* Devices, pipes and links are not ours to remove. */
@@ -126,7 +128,8 @@ static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error
     if (arguments->baseline)
         TRY(gopt_time_model(&job->baseline, job->model, arguments->inputs, &arguments->run,
                             arguments->iterations, err));
-    return profile(job, err);
+    TRY(profile(job, err));
+    return save(job, err);
 }
 
 static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *err)

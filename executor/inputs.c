@@ -66,7 +66,7 @@ int input_index(const Node *input)
     return index;
 }
 
-static Status unknown_input(const Model *model, const char *name, Arena *arena, Error *err)
+static void tell_inputs(const Model *model, const char *name, Arena *arena, Error *err)
 {
     enum { MOST_LISTED = 8 };
     Text names = {.arena = arena};
@@ -74,8 +74,8 @@ static Status unknown_input(const Model *model, const char *name, Arena *arena, 
     for (int i = 0; i < model->main->inputs.count && i <= MOST_LISTED; i++)
         text_printf(&names, i < MOST_LISTED ? "%s'%s'" : "%s...", i ? ", " : "",
                     input_name(model->main->inputs.at[i]));
-    return FAIL(err, GOPT_USAGE, "%s: there is no input '%s'; the model has %s", model->path, name,
-                names.length ? names.chars : "none");
+    error_set(err, "%s: there is no input '%s'; the model has %s", model->path, name,
+              names.length ? names.chars : "none");
 }
 
 static Status fill_with_number(Tensor **out, const Given *given, Type type, Arena *arena, Error *err)
@@ -95,8 +95,10 @@ static Status fill_with_number(Tensor **out, const Given *given, Type type, Aren
 static Status bind_given(Feed *feed, const Given *given, const Model *model, Arena *arena, Error *err)
 {
     const Value *value = model_find(model, given->name);
-    if (!value_is(value, OP_INPUT))
-        return unknown_input(model, given->name, arena, err);
+    if (!value_is(value, OP_INPUT)) {
+        tell_inputs(model, given->name, arena, err);
+        return GOPT_USAGE;
+    }
     int index = input_index(value->producer);
     const Perm *change = model_change(model, true, index);
     Type wanted = change ? type_permuted(&value->fact.type, perm_inverse(*change)) : value->fact.type;

@@ -155,7 +155,7 @@ static void print_call(const Printer *printer, const Node *node)
 {
     Text *text = printer->text;
     EACH (result, node->results) {
-        print_operand(printer, *result);
+        print_name(text, printer->value_names[(*result)->id]);
         text_printf(text, "%s", (*result)->port + 1 < node->results.count ? ", " : " = ");
     }
     text_printf(text, "%s", op_info(node->op)->name);

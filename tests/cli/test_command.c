@@ -89,7 +89,7 @@ TEST(help_and_version)
 
 TEST(the_manual_has_every_flag)
 {
-    static const char *const commands[] = {"--json", "run", "inspect"};
+    static const char *const commands[] = {"--json", "run", "bench", "inspect"};
     const char *manual = file_text(SOURCE_DIR "/docs/command-line.md");
     for (int i = 0; i < COUNT_OF(commands); i++)
         for (const char *at = GRAPHOPT(commands[i], "--help").out; (at = strstr(at, "\n  -")); at += 3)
@@ -159,6 +159,7 @@ TEST(run_writes_outputs_in_the_order_fetched)
 TEST(trace_takes_the_next_word_only_if_it_is_json)
 {
     assert_done(GRAPHOPT("--trace", small_model()), "trace.json");
+    assert_done(GRAPHOPT("bench", small_model(), "--iterations", "1", "--trace"), "trace.json");
     assert_done(GRAPHOPT("--trace", "mine.json", small_model()), "mine.json");
     assert_done(GRAPHOPT(small_model(), "--trace=mine", "--cost-graph", "costs.pbtxt"), "costs.pbtxt mine");
 }
