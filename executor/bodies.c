@@ -4,7 +4,8 @@
 #include "graph/shapes/scan.h"
 #include "graph/view.h"
 
-/* Bodies are scheduled when they are first reached. Settling has matched their inputs and outputs to the node. */
+/* Bodies are scheduled when they are first reached. Settling has matched their inputs and outputs to the
+ * node. */
 static Status body_plan(Task *task, int index, Plan **out)
 {
     Session *session = task->session;
@@ -118,7 +119,7 @@ typedef struct {
     Plan *body;
     int states, columns;
     int first_row; /* among the body's outputs */
-    Rows *rows; /* for each stacked result */
+    Rows *rows;    /* for each stacked result */
     Arena *arena;
 } Loop;
 
@@ -226,7 +227,8 @@ static Status count_slices(const Loop *loop, int64_t *turns)
         if (dtype_size(type->dtype) == 0)
             return FAIL(task->err, GOPT_UNSUPPORTED, "cannot slice %s", type_text(type).chars);
         if (axis < 0 || (i > 0 && type->dims[axis] != *turns))
-            return FAIL(task->err, GOPT_INVALID, "%s does not have a slice for each turn", type_text(type).chars);
+            return FAIL(task->err, GOPT_INVALID, "%s does not have a slice for each turn",
+                        type_text(type).chars);
         *turns = type->dims[axis];
     }
     return GOPT_OK;

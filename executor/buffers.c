@@ -172,7 +172,8 @@ Status held_allocate(Held *held, Pool *pool, const Type *type, Error *err)
     if (dtype_size(type->dtype) > 0) {
         made.buffer = take(pool, type_bytes(type));
         if (!made.buffer)
-            return FAIL(err, GOPT_NO_MEMORY, "%s does not fit in this machine's memory", type_text(type).chars);
+            return FAIL(err, GOPT_NO_MEMORY, "%s does not fit in this machine's memory",
+                        type_text(type).chars);
         made.tensor.data = made.buffer->data;
     }
     *held = made;
@@ -190,7 +191,8 @@ Status held_copy(Held *held, Pool *pool, const Tensor *tensor, Error *err)
 Status held_sequence(Held *held, Pool *pool, int64_t count, Error *err)
 {
     held_release(held);
-    int64_t bytes = count >= 0 && count <= INT32_MAX ? (int64_t)(sizeof(Sequence) + count * sizeof(Held)) : -1;
+    int64_t bytes =
+        count >= 0 && count <= INT32_MAX ? (int64_t)(sizeof(Sequence) + count * sizeof(Held)) : -1;
     Buffer *buffer = take(pool, bytes);
     if (!buffer)
         return FAIL(err, GOPT_NO_MEMORY, "a sequence of %lld tensors does not fit in this machine's memory",

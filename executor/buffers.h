@@ -11,9 +11,10 @@ typedef struct Variable Variable;
 /* A tensor, and a claim on its memory. Once made, the elements never change, so holders may share them. */
 typedef struct {
     Tensor tensor;
-    Buffer *buffer;     /* NULL if the memory outlives the run */
-    Variable *variable; /* set for a reference, which stands for whatever the variable holds when it is read */
-    bool live;          /* false: holds nothing, as in a branch that was not taken */
+    Buffer *buffer; /* NULL if the memory outlives the run */
+    Variable
+        *variable; /* set for a reference, which stands for whatever the variable holds when it is read */
+    bool live;     /* false: holds nothing, as in a branch that was not taken */
 } Held;
 
 /* The data of a DT_SEQUENCE tensor. */
@@ -24,8 +25,8 @@ typedef struct {
 
 Pool *pool_new(Arena *arena);
 
-/* A run that fails lets go of nothing. So each run starts by forgetting every claim, renewing those that last, and
- * collecting the rest. */
+/* A run that fails lets go of nothing. So each run starts by forgetting every claim, renewing those that
+ * last, and collecting the rest. */
 void pool_forget(Pool *pool);
 void held_renew(const Held *held);
 void pool_collect(Pool *pool);

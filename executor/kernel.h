@@ -4,9 +4,9 @@
 
 #include "graph/ir.h"
 
-/* The node's shape rule has accepted these very operands, and the executor has allocated the results that the rule
- * described. Their memory is aligned and not cleared. A result whose size depends on the data has `data` NULL until
- * the kernel calls call_allocate(). */
+/* The node's shape rule has accepted these very operands, and the executor has allocated the results that the
+ * rule described. Their memory is aligned and not cleared. A result whose size depends on the data has `data`
+ * NULL until the kernel calls call_allocate(). */
 typedef struct Call {
     const Node *node;
     const Tensor *const *in; /* one for each operand; NULL if absent */

@@ -194,7 +194,8 @@ static Status collect_results(Session *session, Plan *plan, Error *err)
             continue;
         if (!held)
             return FAIL(err, graph->owner ? GOPT_INVALID : GOPT_USAGE,
-                        "output '%s' lies in a branch that these inputs do not take", graph->output_names.at[slot]);
+                        "output '%s' lies in a branch that these inputs do not take",
+                        graph->output_names.at[slot]);
         TRY(held_resolve(session, &held, err));
         held_share(&plan->results[slot], held);
     }

@@ -21,7 +21,8 @@ static const Node *edge_source(const Scheduler *scheduler, const Node *node, int
     int operands = node->operands.count;
     if (edge < operands && scheduler->fed && scheduler->fed[node->id])
         return NULL;
-    const Value *value = edge < operands ? node_operand(node, edge) : node->controls.at[edge - operands]->value;
+    const Value *value =
+        edge < operands ? node_operand(node, edge) : node->controls.at[edge - operands]->value;
     return value ? value->producer : NULL;
 }
 
@@ -162,7 +163,8 @@ static Status place(Scheduler *scheduler, Step *start)
         }
         Step *earlier = step->waits_for.at[step->visited++];
         if (earlier->state == STEP_OPEN)
-            return FAIL(scheduler->err, GOPT_UNSUPPORTED, "is part of a loop that needs its own result to start");
+            return FAIL(scheduler->err, GOPT_UNSUPPORTED,
+                        "is part of a loop that needs its own result to start");
         if (earlier->state == STEP_NEW) {
             PUSH(scheduler->arena, open, step);
             step = earlier;

@@ -32,7 +32,8 @@ struct Frame {
     Table loops;
 };
 
-/* Takes only what the sink needs. `fed` tells by node id which Inputs have no use for their default, or is NULL. */
+/* Takes only what the sink needs. `fed` tells by node id which Inputs have no use for their default, or is
+ * NULL. */
 Status schedule_graph(Frame **out, const Graph *graph, const bool *fed, Arena *arena, Error *err);
 
 #endif

@@ -42,7 +42,8 @@ static Status open_guarded(void *context)
     session->variables_by_key.arena = arena;
     session->fed = NEW_ARRAY(arena, bool, graph->node_limit);
     session->main = plan_new(session, graph);
-    return session->options.backend->open(&session->backend_state, arena, session->options.threads, opening->err);
+    return session->options.backend->open(&session->backend_state, arena, session->options.threads,
+                                          opening->err);
 }
 
 Status session_open(Session **out, const Model *model, const SessionOptions *options, Error *err)

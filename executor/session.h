@@ -6,12 +6,14 @@
 
 typedef struct Session Session;
 
-/* Told of every node that runs, constants and those inside bodies too. A node with bodies starts before and ends
- * after its inner nodes. The tensors are lent for the call; absent and dead ones are NULL. Either function may be
- * NULL. They must not allocate from the session's arenas; a status other than GOPT_OK stops the run. */
+/* Told of every node that runs, constants and those inside bodies too. A node with bodies starts before and
+ * ends after its inner nodes. The tensors are lent for the call; absent and dead ones are NULL. Either
+ * function may be NULL. They must not allocate from the session's arenas; a status other than GOPT_OK stops
+ * the run. */
 typedef struct {
     void (*started)(void *context, const Node *node);
-    Status (*ended)(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out, Error *err);
+    Status (*ended)(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
+                    Error *err);
     void *context;
 } Observer;
 
@@ -25,7 +27,8 @@ typedef struct {
                        Error *err);
     void *stand_in_context;
     int64_t turn_limit; /* a run fails with GOPT_UNSUPPORTED after this many turns of loops; 0: no limit */
-    /* An output in a branch that the run does not take is then NULL, instead of failing it with GOPT_USAGE. */
+    /* An output in a branch that the run does not take is then NULL, instead of failing it with GOPT_USAGE.
+     */
     bool allow_dead_outputs;
 } SessionOptions;
 

@@ -73,7 +73,8 @@ static Status note_sample(void *context)
         PUSH(timer->arena, profile->nodes, cost);
     }
     if (cost->runs == 1 || profile->events.count < MAX_EVENTS)
-        PUSH(timer->arena, profile->events, (NodeEvent){cost, sample->start - timer->origin, sample->duration});
+        PUSH(timer->arena, profile->events,
+             (NodeEvent){cost, sample->start - timer->origin, sample->duration});
 
     const Type **out = types_of(sample->out, node->results.count, timer->scratch);
     for (int port = 0; port < node->results.count; port++)
@@ -110,7 +111,8 @@ Status profile_run(Profile **out, Arena *arena, Session *session, const Model *m
                    .scratch = arena_child(arena),
                    .main = NEW_ARRAY(arena, NodeCost, model->main->node_limit)};
     timer.origin = clock_seconds();
-    Status status = session_run(session, feeds, feed_count, &(Observer){node_started, node_ended, &timer}, err);
+    Status status =
+        session_run(session, feeds, feed_count, &(Observer){node_started, node_ended, &timer}, err);
     timer.profile->seconds = clock_seconds() - timer.origin;
     arena_free(timer.scratch);
     *out = status == GOPT_OK ? timer.profile : NULL;

@@ -33,7 +33,6 @@ typedef struct {
 
 enum { MAX_EVENTS = 200000 };
 
-
 /* One run of the session. The first run of a session also prepares its kernels, so the caller runs it before.
  */
 Status profile_run(Profile **out, Arena *arena, Session *session, const Model *model, const Feed *feeds,

@@ -37,8 +37,8 @@ static void write_event(Trace *trace, json_t *event)
 
 static void write_track_heading(Trace *trace, const char *name)
 {
-    write_event(trace, json_pack("{ss ss si si s{ss}}", "name", "process_name", "ph", "M", "pid", trace->process,
-                                 "tid", 1, "args", "name", as_utf8(name, trace->scratch)));
+    write_event(trace, json_pack("{ss ss si si s{ss}}", "name", "process_name", "ph", "M", "pid",
+                                 trace->process, "tid", 1, "args", "name", as_utf8(name, trace->scratch)));
     write_event(trace, json_pack("{ss ss si si s{si}}", "name", "process_sort_index", "ph", "M", "pid",
                                  trace->process, "tid", 1, "args", "sort_index", trace->process));
 }
@@ -48,9 +48,9 @@ static void write_span(Trace *trace, const char *category, const char *title, Tr
 {
     double start = round(1e9 * span.start), end = round(1e9 * (span.start + span.duration));
     title = as_utf8(title, trace->scratch);
-    write_event(trace, json_pack("{ss ss ss si si sf sf s{ss}}", "name", title, "cat", category, "ph", "X", "pid",
-                                 trace->process, "tid", 1, "ts", start / 1e3, "dur", (end - start) / 1e3, "args",
-                                 "name", as_utf8(span.name, trace->scratch)));
+    write_event(trace, json_pack("{ss ss ss si si sf sf s{ss}}", "name", title, "cat", category, "ph", "X",
+                                 "pid", trace->process, "tid", 1, "ts", start / 1e3, "dur",
+                                 (end - start) / 1e3, "args", "name", as_utf8(span.name, trace->scratch)));
 }
 
 static void write_profile(Trace *trace, const Profile *profile)

@@ -20,19 +20,22 @@ Status ref_none(Call *call)
 static Status allocate_in_arena(Call *call, int port, const Type *type)
 {
     if (type_bytes(type) < 0)
-        return FAIL(call->err, GOPT_INVALID, "its result would be %s, which is too large", type_text(type).chars);
+        return FAIL(call->err, GOPT_INVALID, "its result would be %s, which is too large",
+                    type_text(type).chars);
     *call->out[port] = *tensor_new(call->executor, *type);
     return GOPT_OK;
 }
 
-static Status evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Arena *scratch, Error *err)
+static Status evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Arena *scratch,
+                       Error *err)
 {
     const Fact **facts = NEW_ARRAY(scratch, const Fact *, node->operands.count);
     const Tensor **aligned = NEW_ARRAY(scratch, const Tensor *, node->operands.count);
     for (int slot = 0; slot < node->operands.count; slot++) {
         if (!in[slot])
             continue;
-        aligned[slot] = tensor_view(scratch, in[slot]->type, arena_copy(scratch, in[slot]->data, tensor_bytes(in[slot])));
+        aligned[slot] =
+            tensor_view(scratch, in[slot]->type, arena_copy(scratch, in[slot]->data, tensor_bytes(in[slot])));
         facts[slot] = arena_copy(scratch, &(Fact){in[slot]->type, aligned[slot]}, sizeof(Fact));
     }
     Fact *results = NEW_ARRAY(scratch, Fact, node->results.count);
@@ -42,7 +45,8 @@ static Status evaluate(const Node *node, const Tensor *const *in, Tensor **out, 
         out[port] = type_bytes(&type) < 0 ? tensor_view(arena, type, NULL) : tensor_new(arena, type);
     }
     void *memo = NULL;
-    return kernels[node->op](&(Call){node, aligned, out, scratch, scratch, &memo, err, allocate_in_arena, arena});
+    return kernels[node->op](
+        &(Call){node, aligned, out, scratch, scratch, &memo, err, allocate_in_arena, arena});
 }
 
 Status reference_evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err)

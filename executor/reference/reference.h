@@ -1,5 +1,5 @@
-/* The reference kernels: plain loops, in double or int64 whatever the tensors' type. They are the judge of every
- * other back end, and share no arithmetic with any. */
+/* The reference kernels: plain loops, in double or int64 whatever the tensors' type. They are the judge of
+ * every other back end, and share no arithmetic with any. */
 #ifndef EXECUTOR_REFERENCE_REFERENCE_H
 #define EXECUTOR_REFERENCE_REFERENCE_H
 
@@ -11,7 +11,8 @@
 /* ref_none() refuses to run: its ops are opaque, or the executor's own business. */
 Kernel *reference_kernel(Op op);
 
-/* Runs one node on the reference kernels without a session. `out` gets a tensor in `arena` for each result. */
+/* Runs one node on the reference kernels without a session. `out` gets a tensor in `arena` for each result.
+ */
 Status reference_evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err);
 
 /* A tensor's elements as a scratch array, and back again with one rounding. */

@@ -6,7 +6,8 @@
 
 TEST(if_and_case_run_one_body)
 {
-    const char *choice = "c = Input : bool[*]; y = If(c, 3.0) " NEGATE " { p = Input; o = Opaque(p) kind=Odd }";
+    const char *choice =
+        "c = Input : bool[*]; y = If(c, 3.0) " NEGATE " { p = Input; o = Opaque(p) kind=Odd }";
     assert_runs(choice, "bool[1]{1}", "f32[]{-3}");
     assert_run_fails(choice, "bool[]{0}", GOPT_UNSUPPORTED, "node 'y' (If): node 'o' (Odd)");
     assert_run_fails(choice, "bool[2]{1}", GOPT_INVALID, "must have one element");
@@ -38,14 +39,16 @@ TEST(while_carries_its_states)
 
 TEST(loop_stacks_its_rows)
 {
-    const char *text = "n = Input : i64[]; go = Input : bool[]\n"
-                       "s, rows = Loop(n, go, i64[2]{0, 10}) {\n"
-                       "    i = Input; c = Input; s = Input; t = Add(s, i); more = Less(i, 3); return more, t, s }";
+    const char *text =
+        "n = Input : i64[]; go = Input : bool[]\n"
+        "s, rows = Loop(n, go, i64[2]{0, 10}) {\n"
+        "    i = Input; c = Input; s = Input; t = Add(s, i); more = Less(i, 3); return more, t, s }";
     assert_runs(text, "i64[]{3}; bool[]{1}", "i64[2]{3, 13}; i64[3,2]{0,10, 0,10, 1,11}");
     assert_runs(text, "i64[]{9}; bool[]{1}", "i64[2]{6, 16}; i64[4,2]{0,10, 0,10, 1,11, 3,13}");
     assert_runs(text, "i64[]{9}; bool[]{0}", "i64[2]{0, 10}; i64[0,2]{}");
-    assert_run_fails("s, rows = Loop(2, _, [1]) { i = Input; c = Input; s = Input; t = Concat(s, s, 0); return c, t, s }",
-                     "", GOPT_INVALID, "cannot join i64[1] and i64[2]");
+    assert_run_fails(
+        "s, rows = Loop(2, _, [1]) { i = Input; c = Input; s = Input; t = Concat(s, s, 0); return c, t, s }",
+        "", GOPT_INVALID, "cannot join i64[1] and i64[2]");
 }
 
 TEST(a_scan_slices_and_stacks_along_any_axis_in_either_direction)
@@ -79,11 +82,12 @@ TEST(a_dead_output_is_an_error_unless_allowed)
     assert_runner_gives(&runner, "", "_; f32[]{3}");
 }
 
-/* The variables of a loop as TensorFlow builds it. NAME_in is the value within a turn and NAME_out the last. */
+/* The variables of a loop as TensorFlow builds it. NAME_in is the value within a turn and NAME_out the last.
+ */
 #define LOOP_VARIABLE(name, frame, first, next)                                                              \
     name "_enter = Enter(" first ") frame=" frame "\n" name " = Merge(" name "_enter, " name "_next)\n" name \
-         "_last, " name "_in = Switch(" name ", " frame "_go)\n" name "_next = NextIteration(" next ")\n" name \
-         "_out = Exit(" name "_last)\n"
+         "_last, " name "_in = Switch(" name ", " frame "_go)\n" name "_next = NextIteration(" next          \
+         ")\n" name "_out = Exit(" name "_last)\n"
 
 /* clang-format off */
 static const char swapping_frame[] =
@@ -129,11 +133,16 @@ TEST(malformed_frames_are_refused)
     assert_run_fails("y = Exit(1)", "", GOPT_INVALID, "node 'y' (Exit): is not inside a loop");
     assert_run_fails("a = Enter(1) frame=p; b = Enter(1) frame=q; y = Add(a, b)", "", GOPT_INVALID,
                      "reads from two loops");
-    assert_run_fails("a = Enter(1) frame=p; b = Exit(a); c = Enter(b) frame=p; y = Exit(c)", "", GOPT_UNSUPPORTED,
-                     "needs its own result");
+    assert_run_fails("a = Enter(1) frame=p; b = Exit(a); c = Enter(b) frame=p; y = Exit(c)", "",
+                     GOPT_UNSUPPORTED, "needs its own result");
     assert_run_fails("a = Enter(1) frame=p; n = NextIteration(a); y = Merge(1, n)", "", GOPT_INVALID,
                      "from outside its loop");
 }
 
-RUN_TESTS(cmocka_unit_test(if_and_case_run_one_body),cmocka_unit_test(while_carries_its_states),cmocka_unit_test(loop_stacks_its_rows),cmocka_unit_test(a_scan_slices_and_stacks_along_any_axis_in_either_direction),
-          cmocka_unit_test(a_switch_leaves_one_branch_dead),cmocka_unit_test(a_dead_output_is_an_error_unless_allowed),cmocka_unit_test(a_frame_turns_until_its_condition_fails),cmocka_unit_test(frames_nest_and_may_be_dead),cmocka_unit_test(malformed_frames_are_refused))
+RUN_TESTS(cmocka_unit_test(if_and_case_run_one_body), cmocka_unit_test(while_carries_its_states),
+          cmocka_unit_test(loop_stacks_its_rows),
+          cmocka_unit_test(a_scan_slices_and_stacks_along_any_axis_in_either_direction),
+          cmocka_unit_test(a_switch_leaves_one_branch_dead),
+          cmocka_unit_test(a_dead_output_is_an_error_unless_allowed),
+          cmocka_unit_test(a_frame_turns_until_its_condition_fails),
+          cmocka_unit_test(frames_nest_and_may_be_dead), cmocka_unit_test(malformed_frames_are_refused))

@@ -75,7 +75,8 @@ static const char *const taken_cases[] = {
     "y = Conv(#[1,18,37,35], #[35,18,3,3], #[35]) pads=[1,1,1,1]",
     "y = ConvTranspose(#[2,5,4,3], #[5,3,3,3], #[3]) strides=[2,2] pads=[1,1,1,1] output_padding=[1,0]",
     "y = ConvTranspose(#[1,6,5], #[6,2,4], #[4]) groups=2 strides=[3] dilations=[2]",
-    "y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] padding=same_upper",
+    "y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] "
+    "padding=same_upper",
     "y = ConvTranspose(#[1,3,3,2], #[1,1,4,2], _, [1,6,6,4]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,7,6,3], [3,2,3,5], #[2,3,3,5]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,4,6,6], [6,2,3,3], #[2,6,6,6]) groups=2 pads=[1,1,1,1]",
@@ -162,13 +163,34 @@ TEST(other_forms_are_left_to_the_reference)
 TEST(activations_agree_from_tiny_to_infinite)
 {
     static const char *const nodes[] = {
-        "Abs(x)", "Neg(x)", "Square(x)", "Sqrt(x)", "Rsqrt(x)", "Reciprocal(x)", "Exp(x)", "Tanh(x)", "Erf(x)",
-        "Erfc(x)", "Sigmoid(x)", "Relu(x)", "Relu6(x)", "LeakyRelu(x) alpha=0.3", "HardSigmoid(x)", "HardSwish(x)",
-        "Swish(x) alpha=1.5", "Gelu(x)", "Gelu(x) approximate=1", "Clip(x, 0.0, 1.0)", "Max(x, 1.0)", "Max(1.0, x)",
-        "Min(x, 1.0)", "Min(1.0, x)", "Softmax(x, 0)",
+        "Abs(x)",
+        "Neg(x)",
+        "Square(x)",
+        "Sqrt(x)",
+        "Rsqrt(x)",
+        "Reciprocal(x)",
+        "Exp(x)",
+        "Tanh(x)",
+        "Erf(x)",
+        "Erfc(x)",
+        "Sigmoid(x)",
+        "Relu(x)",
+        "Relu6(x)",
+        "LeakyRelu(x) alpha=0.3",
+        "HardSigmoid(x)",
+        "HardSwish(x)",
+        "Swish(x) alpha=1.5",
+        "Gelu(x)",
+        "Gelu(x) approximate=1",
+        "Clip(x, 0.0, 1.0)",
+        "Max(x, 1.0)",
+        "Max(1.0, x)",
+        "Min(x, 1.0)",
+        "Min(1.0, x)",
+        "Softmax(x, 0)",
     };
-    static const char *const values[] = {"0", "1e-6", "-0.01", "0.24", "-0.26", "0.49", "0.51", "-1", "2.25",
-                                         "7", "88", "-200", "200", "inf", "-inf", "nan"};
+    static const char *const values[] = {"0",    "1e-6", "-0.01", "0.24", "-0.26", "0.49", "0.51", "-1",
+                                         "2.25", "7",    "88",    "-200", "200",   "inf",  "-inf", "nan"};
     for (int i = 0; i < COUNT_OF(nodes); i++) {
         const char *text = arena_printf(test_arena(), "x = Input : f32[19]; y = %s", nodes[i]);
         Runner fast = open_on_cpu(text, 1), plain = runner_open(text, (SessionOptions){&reference_backend});
@@ -185,8 +207,9 @@ TEST(a_node_serves_changing_shapes_and_weights)
     Runner fast = open_on_cpu(text, 1), plain = runner_open(text, (SessionOptions){&reference_backend});
     static const int heights[] = {2, 2, 3, 4, 2, 5, 6, 7, 2, 7};
     for (int i = 0; i < COUNT_OF(heights); i++)
-        assert_agrees(&fast, &plain,
-                      arena_printf(test_arena(), "f32[1,3,%d,5]{random 1}; f32[4,4,1,1]{random %d}", heights[i], i));
+        assert_agrees(
+            &fast, &plain,
+            arena_printf(test_arena(), "f32[1,3,%d,5]{random 1}; f32[4,4,1,1]{random %d}", heights[i], i));
 }
 
 TEST(the_host_keeps_its_number_of_threads)

@@ -16,7 +16,8 @@ TEST(feeds_and_defaults_change_from_run_to_run)
 TEST(a_wrong_feed_is_named)
 {
     assert_run_fails(sum_graph, "f32[3]{1}", GOPT_USAGE, "input 'x' takes f32[?,2], but was given f32[3]");
-    assert_run_fails(sum_graph, "i32[1,2]{1}", GOPT_USAGE, "input 'x' takes f32[?,2], but was given i32[1,2]");
+    assert_run_fails(sum_graph, "i32[1,2]{1}", GOPT_USAGE,
+                     "input 'x' takes f32[?,2], but was given i32[1,2]");
     assert_run_fails(sum_graph, "", GOPT_USAGE, "input 'x' takes f32[?,2], but was given nothing");
 }
 
@@ -31,7 +32,8 @@ TEST(an_output_may_be_fed_back)
 
 TEST(only_what_is_reached_must_run)
 {
-    const char *text = "u = Input : f32[1]; o = Opaque() kind=\"my.Op\" : f32[1]; x = Input(o) : f32[1]; y = Neg(x)";
+    const char *text =
+        "u = Input : f32[1]; o = Opaque() kind=\"my.Op\" : f32[1]; x = Input(o) : f32[1]; y = Neg(x)";
     assert_runs(text, "_; f32[1]{2}", "f32[1]{-2}");
     assert_run_fails(text, "", GOPT_UNSUPPORTED, "node 'o' (my.Op)");
 }
@@ -64,7 +66,8 @@ static void log_start(void *context, const Node *node)
     text_printf(&((Log *)context)->events, "<%s", node_label(node));
 }
 
-static Status log_end(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out, Error *err)
+static Status log_end(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
+                      Error *err)
 {
     (void)in;
     Log *log = context;
@@ -84,9 +87,10 @@ static Runner open_logged(const char *text, Log *log)
 TEST(the_observer_sees_nodes_nested_and_may_stop_the_run)
 {
     Log log;
-    Runner runner = open_logged("c = Const(f32[1]{1}); unread = Neg(c); r = Call(c) { p = Input; q = Neg(p) }\n"
-                                "stop = Neg(r); y = Neg(stop)",
-                                &log);
+    Runner runner =
+        open_logged("c = Const(f32[1]{1}); unread = Neg(c); r = Call(c) { p = Input; q = Neg(p) }\n"
+                    "stop = Neg(r); y = Neg(stop)",
+                    &log);
     assert_fails(runner_run(&runner, "", &err), GOPT_MISMATCH, "seen enough");
     assert_string_equal(log.events.chars, "<c><r<p><q>><stop>");
 }
@@ -164,4 +168,14 @@ TEST(axes_and_sizes_follow_a_transpose)
     assert_refuses("y = VecPermute([1,2,3]) perm=[0,3,1,2]", GOPT_INVALID, "each of 4 axes");
 }
 
-RUN_TESTS(cmocka_unit_test(feeds_and_defaults_change_from_run_to_run),cmocka_unit_test(a_wrong_feed_is_named),cmocka_unit_test(an_output_may_be_fed_back),cmocka_unit_test(only_what_is_reached_must_run),cmocka_unit_test(a_failed_run_names_the_node_and_leaves_the_session_usable),cmocka_unit_test(a_result_beyond_the_machine_is_an_error),cmocka_unit_test(a_size_may_depend_on_the_data),cmocka_unit_test(the_observer_sees_nodes_nested_and_may_stop_the_run),cmocka_unit_test(views_share_a_buffer_and_spent_buffers_come_back),cmocka_unit_test(a_misaligned_constant_is_copied_once),cmocka_unit_test(a_stand_in_gives_what_cannot_be_computed),cmocka_unit_test(foreign_tensors_pass_through),cmocka_unit_test(axes_and_sizes_follow_a_transpose))
+RUN_TESTS(cmocka_unit_test(feeds_and_defaults_change_from_run_to_run),
+          cmocka_unit_test(a_wrong_feed_is_named), cmocka_unit_test(an_output_may_be_fed_back),
+          cmocka_unit_test(only_what_is_reached_must_run),
+          cmocka_unit_test(a_failed_run_names_the_node_and_leaves_the_session_usable),
+          cmocka_unit_test(a_result_beyond_the_machine_is_an_error),
+          cmocka_unit_test(a_size_may_depend_on_the_data),
+          cmocka_unit_test(the_observer_sees_nodes_nested_and_may_stop_the_run),
+          cmocka_unit_test(views_share_a_buffer_and_spent_buffers_come_back),
+          cmocka_unit_test(a_misaligned_constant_is_copied_once),
+          cmocka_unit_test(a_stand_in_gives_what_cannot_be_computed),
+          cmocka_unit_test(foreign_tensors_pass_through), cmocka_unit_test(axes_and_sizes_follow_a_transpose))
