@@ -10,7 +10,9 @@ enum { JSON_VERSION = 1 };
 /* JSON must be UTF-8. In a name that is not, every byte beyond ASCII becomes '?'. */
 static json_t *text(const char *chars)
 {
-    json_t *string = chars ? json_string(chars) : json_null();
+    if (!chars)
+        return json_null();
+    json_t *string = json_string(chars);
     char *plain = string ? NULL : strdup(chars);
     for (char *c = plain; c && *c; c++)
         *c = *c & 0x80 ? '?' : *c;
@@ -121,14 +123,14 @@ static json_t *change(const gopt_interface_change *what)
                      text(what->name), "perm", perm);
 }
 
-static json_t *optimization(const Job *job)
+static json_t *optimization(const Job *job, const gopt_summary *before)
 {
     const gopt_optimization *result = job->optimization;
     ARRAY(passes, result->pass_count, pass(result->passes[i]));
     ARRAY(reasons, result->reason_count, reason(result->reasons[i]));
     ARRAY(changes, result->change_count, change(result->changes[i]));
-    return json_pack("{ss so so so sb so so so so}", "format", job->before->format, "output",
-                     text(job->arguments->output), "before", counts(job->before), "after", counts(job->after),
+    return json_pack("{ss so so so sb so so so so}", "format", before->format, "output",
+                     text(job->arguments->output), "before", counts(before), "after", counts(job->after),
                      "optimal", result->optimal, "passes", passes, "remaining_transposes", reasons,
                      "interface_changes", changes, "verification", verdict(job->verification));
 }
@@ -167,10 +169,10 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
     json_t *report = json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model),
                                "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
                                "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
-    int failed = json_object_update_new(report, arguments->command == OPTIMIZE ? optimization(job)
+    int failed = json_object_update_new(report, arguments->command == OPTIMIZE ? optimization(job, own)
                                                 : arguments->command == RUN    ? results(job->results)
                                                 : arguments->command == BENCH  ? bench_json(job)
-                                                                               : inspection(job->before));
+                                                                               : inspection(own));
     if (job->optimized_profile)
         failed |= json_object_set_new(report, "run_seconds",
                                       json_pack("{so so}", "before", seconds(job->original_profile), "after",
