@@ -8,15 +8,14 @@ typedef enum { TAKES_NCHW = 1, TAKES_NHWC = 2, TAKES_BOTH = 3 } Layouts;
 
 /* Forms that only some runtimes have, or run well. */
 typedef enum {
-    HAS_CONV_BIAS = 1 << 0,     /* a convolution takes its bias as an operand */
-    HAS_BIAS_ADD = 1 << 1,      /* a BiasAdd fuses with the layer before it, where an Add may not */
-    HAS_GEMM = 1 << 2,          /* a product of matrices takes an addend */
-    HAS_1D_WINDOWS = 1 << 3,    /* convolutions and pools along one axis */
-    HAS_ANY_PADS = 1 << 4,      /* explicit ones in every window, and not just in a 2-D convolution */
-    PREFERS_BATCH_NORM = 1 << 5 /* to a Mul and an Add, for channels-first images */
+    HAS_CONV_BIAS = 1 << 0,  /* a convolution takes its bias as an operand */
+    HAS_BIAS_ADD = 1 << 1,   /* a BiasAdd fuses with the layer before it, where an Add may not */
+    HAS_GEMM = 1 << 2,       /* a product of matrices takes an addend */
+    HAS_ANY_WINDOW = 1 << 3, /* pads and dilations in every window; without it, in 2-D convolutions alone */
+    PREFERS_BATCH_NORM = 1 << 4 /* to a Mul and an Add, for channels-first images */
 } Forms;
 
-#define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_1D_WINDOWS | HAS_ANY_PADS)
+#define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)
 
 typedef struct gopt_target {
     const char *name;

@@ -1,62 +1,10 @@
 #include "rewriters/fusion/fuse.h"
 
-#include "graph/names.h"
 #include "rewriters/fusion/fuse_rules.h"
 
 #include <string.h>
 
 enum { FIRST_OPSET_TO_BROADCAST = 7 };
-
-bool target_has(const Rewriter *rewriter, Forms form)
-{
-    return rewriter->run->target->forms & form;
-}
-
-bool is_loose(const Rewriter *rewriter, const Node *node)
-{
-    for (int port = 1; port < node->results.count; port++)
-        if (node_result(node, port)->uses)
-            return false;
-    return node->op != OP_RETURN && !node->pinned && node->controls.count == 0 &&
-           !(node->done && node->done->uses) && strcmp(node->device, rewriter->root->device) == 0;
-}
-
-Node *loose_reader(const Rewriter *rewriter, const Value *value)
-{
-    const Use *use = value->uses;
-    return use && !use->next && is_loose(rewriter, use->reader) ? use->reader : NULL;
-}
-
-static bool names_nodes(const Node *node)
-{
-    return node->graph->model->format == FORMAT_TENSORFLOW;
-}
-
-void rename_changed(Rewriter *rewriter, Node *node)
-{
-    const char *name = node->name;
-    if (!rewriter->names.entries)
-        rewriter->names = graph_names(rewriter->graph, rewriter->names.arena);
-    node_claim_name(node, &rewriter->names, arena_printf(rewriter->arena, "%s/fused", node_label(node)));
-    if (!names_nodes(node))
-        node->name = name;
-}
-
-const char *known_name(const Value *value)
-{
-    return names_nodes(value->producer) ? value->producer->name : value->name;
-}
-
-void set_known_name(Value *value, const char *name)
-{
-    *(names_nodes(value->producer) ? &value->producer->name : &value->name) = name;
-}
-
-void bypass(Rewriter *rewriter, Node *node, int slot)
-{
-    value_replace(node_result(node, 0), node_operand(node, slot));
-    edited_root(rewriter, node_result(node, 0));
-}
 
 static Verdict make_gemm(Rewriter *rewriter, const Match *match)
 {
@@ -81,11 +29,18 @@ static Verdict make_gemm(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, built(gemm));
 }
 
-/* Each leaves fewer nodes, or moves a bias next to its layer. */
+/* Each leaves fewer nodes, or moves a bias up to its layer or a Squeeze away from it. */
 static const Rule rules[] = {
+    {"dilated convolution", "Conv(...)", fold_dilation},
+    {"Pad into window", "Conv|MaxPool|AvgPool(...)", fold_pad},
     {"scales into weights", "Conv|ConvTranspose|MatMul|Gemm(...)", fold_scales},
     {"merged scales", "Mul|Div|Add|Sub|Neg|BiasAdd|BatchNorm(...)", merge_scales},
     {"Gemm", "Add(product=MatMul|Gemm(a, b), c)", make_gemm},
+    {"Squeeze moved on",
+     "Add|Sub|Mul|Div|Max|Min|Relu|Relu6|Clip|LeakyRelu|PRelu|Elu|Selu|Sigmoid|Tanh|HardSigmoid|"
+     "HardSwish|Swish|Gelu|Mish|Softplus(...)",
+     sink_squeeze},
+    {"Squeeze undone", "Unsqueeze(row=Squeeze(image, $_), $_)", cancel_squeeze},
 };
 
 Status fuse_pass(PassRun *run)

@@ -2,6 +2,7 @@
 
 #include "graph/edit.h"
 #include "graph/shapes/layers.h"
+#include "rewriters/fusion/fuse_rules.h"
 
 #include <float.h>
 #include <math.h>
@@ -32,11 +33,6 @@ Tensor *tensor_of_floats(Arena *arena, Type type, const double *numbers)
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++)
         tensor_set_float(tensor, i, numbers[i]);
     return tensor;
-}
-
-static bool is_free_constant(const Value *value)
-{
-    return value->fact.constant && tensor_count(value->fact.constant) > 0 && !inherit_controls(NULL, value);
 }
 
 /* The constant must vary along one axis at most, and must not enlarge the data. */

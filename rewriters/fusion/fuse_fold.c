@@ -46,8 +46,9 @@ static int channel_axis(const Node *layer, Side side)
 static int moved_axis(const Node *node, int axis)
 {
     const Type *from = &node_operand(node, 0)->fact.type, *to = &node_result(node, 0)->fact.type;
-    const Tensor *perm =
-        node->op == OP_TRANSPOSE && node_operand(node, 1) ? node_operand(node, 1)->fact.constant : NULL;
+    Perm perm;
+    if (transposes_by(node, &perm))
+        return perm_inverse(perm).axis[axis];
     bool reshapes = node->op == OP_RESHAPE || node->op == OP_SQUEEZE || node->op == OP_UNSQUEEZE ||
                     node->op == OP_FLATTEN;
     Dim inner = 1;
@@ -55,8 +56,7 @@ static int moved_axis(const Node *node, int axis)
         inner = dim_multiply(&node->graph->model->symbols, inner, from->dims[later]);
     Dim passed = 1;
     for (int place = to->rank - 1; place >= 0; place--) {
-        if (perm ? (tensor_int(perm, place) + to->rank) % to->rank == axis
-                 : reshapes && dims_equal(passed, inner) && dims_equal(to->dims[place], from->dims[axis]))
+        if (reshapes && dims_equal(passed, inner) && dims_equal(to->dims[place], from->dims[axis]))
             return place;
         passed = dim_multiply(&node->graph->model->symbols, passed, to->dims[place]);
     }

@@ -5,8 +5,23 @@
 
 #include "rewriters/rules/rules.h"
 
+Verdict fold_dilation(Rewriter *rewriter, const Match *match);
+Verdict fold_pad(Rewriter *rewriter, const Match *match);
 Verdict fold_scales(Rewriter *rewriter, const Match *match);
 Verdict merge_scales(Rewriter *rewriter, const Match *match);
+Verdict sink_squeeze(Rewriter *rewriter, const Match *match);
+Verdict cancel_squeeze(Rewriter *rewriter, const Match *match);
+
+/* Known, not empty, and waiting for no node. */
+bool is_free_constant(const Value *value);
+
+/* The one axis that a Squeeze or an Unsqueeze names, counted from the front; or -1. */
+int unit_axis(const Node *node);
+
+bool transposes_by(const Node *node, Perm *perm); /* false unless it is a Transpose by a constant */
+
+/* build_node() with the op and the attributes of `like`. */
+Node *build_like(Rewriter *rewriter, const Node *like, int count, Value *const *operands);
 
 bool target_has(const Rewriter *rewriter, Forms form);
 
