@@ -139,11 +139,11 @@ TEST(op_definitions_order_the_results_of_an_unknown_op)
     op.n_output_arg = 2;
     op.output_arg = (Tf__ArgDef *[]){&first, &second};
     const char *text =
-        NODE("y", "f", "") "library { function { signature { name: 'f' output_arg { name: 'r' type: DT_FLOAT "
-                           "} } " STEP("m", "Mine",
-                                       ATTR("_output_shapes",
-                                            "list { shape {" DIM(2) "} shape {" DIM(
-                                                3) "} }")) "ret { key: 'r' value: 'm:second:0' } } }";
+        NODE("y", "f",
+             "") "library { function { signature { name: 'f' output_arg { name: 'r' type: DT_FLOAT "
+                 "} } " STEP("m", "Mine",
+                             ATTR("_output_shapes", "list { shape {" DIM(2) "} shape {" DIM(
+                                                        3) "} }")) "ret { key: 'r' value: 'm:second:0' } } }";
     Model *model;
     assert_ok(import_graphdef(&model, text,
                               &(ImportOptions){.op_defs = (Tf__OpDef *[]){&op}, .op_def_count = 1}, &err));
