@@ -191,6 +191,15 @@ static Status run_switch(Task *task)
     return GOPT_OK;
 }
 
+static Status run_switch_n(Task *task)
+{
+    int64_t index = 0, last = task->node->results.count - 1;
+    TRY(held_integer(task->in[1], "index", &index, task->err));
+    if (last >= 0)
+        held_share(&task->out[index < 0 || index > last ? last : index], task->in[0]);
+    return GOPT_OK;
+}
+
 static Status run_merge(Task *task)
 {
     int slot = 0;
@@ -222,6 +231,7 @@ static Action *const actions[OP_COUNT] = {
     [OP_LOOP] = run_loop,
     [OP_SCAN] = run_scan,
     [OP_SWITCH] = run_switch,
+    [OP_SWITCH_N] = run_switch_n,
     [OP_MERGE] = run_merge,
     [OP_ENTER] = run_identity,
     [OP_EXIT] = run_identity,

@@ -81,7 +81,7 @@ static bool find_operands(Plan *plan, Task *task)
 /* A reference stays one on its way through branches and loops, so that an Assign there finds the variable. */
 static bool keeps_reference(const Node *node, int slot)
 {
-    if (node->op == OP_ASSIGN || node->op == OP_SWITCH)
+    if (node->op == OP_ASSIGN || op_is_switch(node->op))
         return slot == 0;
     return op_is(node->op, BRANCHES);
 }

@@ -2,7 +2,7 @@
 
 bool value_is_reference(const Value *value)
 {
-    while (value_is(value, OP_SWITCH) || value_is(value, OP_ENTER))
+    while (value_is(value, OP_SWITCH) || value_is(value, OP_SWITCH_N) || value_is(value, OP_ENTER))
         value = node_operand(value->producer, 0);
     return value_is(value, OP_VARIABLE) || value_is(value, OP_ASSIGN);
 }

@@ -30,6 +30,12 @@ typedef struct {
 const OpInfo *op_info(Op op);
 bool op_named(const char *name, Op *op);
 bool op_is(Op op, unsigned flags); /* has any of them */
+
+static inline bool op_is_switch(Op op)
+{
+    return op == OP_SWITCH || op == OP_SWITCH_N;
+}
+
 bool op_has_attribute(Op op, const char *name);
 /* The text of its default, which ends at a space; NULL if the op has no such attribute. */
 const char *op_attribute_default(Op op, const char *name);

@@ -108,7 +108,7 @@ static const char *frame_edge(Writer *w, const Node *reader)
     if (!source || w->frames[source->producer->id] <= 0)
         return NULL;
     const char *name = w->written->names[source->producer->id];
-    if (source->producer->op == OP_SWITCH && source->port >= 0) {
+    if (op_is_switch(source->producer->op) && source->port >= 0) {
         Tf__NodeDef *copy = add_node(w, "Identity", arena_printf(w->arena, "%s/frame", name), reader->device,
                                      reference_to(w, source));
         tf_set(ATTRS_OF(copy), "T", TF_ATTR(w->drafts[source->producer->id].def, "T"), w->arena);

@@ -26,7 +26,7 @@ static const Value *before_copies(const Value *value)
 {
     for (int hop = 0; hop < MAX_HOPS && value && value->producer; hop++) {
         const Node *node = value->producer;
-        if (node->op != OP_IDENTITY && node->op != OP_ENTER && node->op != OP_SWITCH)
+        if (node->op != OP_IDENTITY && node->op != OP_ENTER && !op_is_switch(node->op))
             break;
         value = node_operand(node, node->op == OP_IDENTITY ? value->port : 0);
     }

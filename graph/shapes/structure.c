@@ -37,8 +37,9 @@ Status shape_of_first(Inference *inference)
 
 Status shape_switch(Inference *inference)
 {
-    set_result(inference, 1, *operand_type(inference, 0));
-    return shape_of_first(inference);
+    for (int port = 0; port < inference->node->results.count; port++)
+        set_result(inference, port, *operand_type(inference, 0));
+    return GOPT_OK;
 }
 
 /* Back edges arrive as absent operands; graph/infer.c accounts for them. */

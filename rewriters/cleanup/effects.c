@@ -55,7 +55,7 @@ bool is_gated(const Gates *gates, const Value *value)
 void wait_for_value(Node *node, Value *value)
 {
     Node *first = value->producer;
-    if (first->op == OP_SWITCH && value->port >= 0) {
+    if (op_is_switch(first->op) && value->port >= 0) {
         first = node_new_like(node, OP_IDENTITY, value, value->fact.type);
         node_move_after(first, node->previous);
     }
@@ -66,7 +66,7 @@ bool may_be_reference(const Value *value)
 {
     if (!value || !value->producer || value->producer->graph->model->format == FORMAT_ONNX)
         return false;
-    while (value_is(value, OP_SWITCH) || value_is(value, OP_ENTER))
+    while (value_is(value, OP_SWITCH) || value_is(value, OP_SWITCH_N) || value_is(value, OP_ENTER))
         value = node_operand(value->producer, 0);
     return value_is_reference(value) || value_is(value, OP_OPAQUE);
 }

@@ -74,6 +74,15 @@ TEST(a_switch_leaves_one_branch_dead)
     assert_runner_gives(&runner, "bool[]{0}", "f32[]{7}; i32[]{0}");
 }
 
+TEST(a_switch_by_index_defaults_to_its_last_branch)
+{
+    const char *text =
+        "i = Input : i32[]; a, b, c = SwitchN(2.0, i); y, taken = Merge(a, b, c); return taken";
+    assert_runs(text, "i32[]{1}", "i32[]{1}");
+    assert_runs(text, "i32[]{-1}", "i32[]{2}");
+    assert_runs(text, "i32[]{3}", "i32[]{2}");
+}
+
 TEST(a_dead_output_is_an_error_unless_allowed)
 {
     const char *text = "f, t = Switch(3.0, true)";
@@ -139,7 +148,8 @@ TEST(malformed_frames_are_refused)
                      "from outside its loop");
 }
 
-RUN_TESTS(cmocka_unit_test(if_and_case_run_one_body), cmocka_unit_test(while_carries_its_states),
+RUN_TESTS(cmocka_unit_test(a_switch_by_index_defaults_to_its_last_branch),
+          cmocka_unit_test(if_and_case_run_one_body), cmocka_unit_test(while_carries_its_states),
           cmocka_unit_test(loop_stacks_its_rows),
           cmocka_unit_test(a_scan_slices_and_stacks_along_any_axis_in_either_direction),
           cmocka_unit_test(a_switch_leaves_one_branch_dead),
