@@ -73,3 +73,19 @@ int64_t value_bytes(const Value *value)
     int64_t bytes = type_bytes(&value->fact.type);
     return bytes >= 0 ? bytes : value->example_bytes;
 }
+
+int64_t model_constant_bytes(const Model *model, Arena *scratch)
+{
+    int64_t bytes = 0;
+    Graphs graphs = model_graphs(model, scratch);
+    EACH (graph, graphs) {
+        EACH_NODE (node, *graph) {
+            if (node->op == OP_CONST)
+                bytes += type_bytes(&node_result(node, 0)->fact.type);
+            EACH (use, node->operands)
+                if ((*use)->value && !(*use)->value->producer)
+                    bytes += type_bytes(&(*use)->value->fact.type);
+        }
+    }
+    return bytes;
+}

@@ -7,6 +7,7 @@
 typedef LIST(const Node *) Nodes;
 
 int64_t model_node_count(const Model *model, Arena *scratch);
+int64_t model_constant_bytes(const Model *model, Arena *scratch);
 
 /* The nodes that the outputs need, in bodies too. */
 Nodes model_needed_nodes(const Model *model, Arena *arena);

@@ -4,14 +4,46 @@
 
 static const Target anywhere = {"any runtime", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS};
 
-static const Target onnx = {"ONNX", TAKES_NCHW, TAKES_NCHW, .forms = WHOLE_LAYERS | PREFERS_BATCH_NORM};
+#define ONNX_LATE_OPS                                                                                        \
+    {                                                                                                        \
+        {OP_RESIZE, 11}, {OP_DEPTH_TO_SPACE, 11}, {OP_HARD_SWISH, 14}, {OP_LAYER_NORM, 17}, {OP_GELU, 20},   \
+            {OP_RMS_NORM, 23}, {OP_ATTENTION, 23}, {OP_GROUP_NORM, NEVER}, {OP_MISH, NEVER},                 \
+        {                                                                                                    \
+            OP_SWISH, NEVER                                                                                  \
+        }                                                                                                    \
+    }
 
-static const Target tensorflow_cpu = {
-    "TensorFlow's CPU", TAKES_NHWC, TAKES_NHWC, {{OP_BIAS_ADD, TAKES_BOTH}, {OP_BIAS_ADD_GRAD, TAKES_BOTH}}};
+static const Target onnx = {"ONNX",
+                            TAKES_NCHW,
+                            TAKES_NCHW,
+                            .forms = WHOLE_LAYERS | PREFERS_BATCH_NORM,
+                            .late_ops = ONNX_LATE_OPS,
+                            .respelled = true};
 
-static const Target tensorflow = {"TensorFlow",    TAKES_BOTH,
-                                  TAKES_BOTH,      {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
-                                  &tensorflow_cpu, .forms = HAS_BIAS_ADD};
+/* It has a DepthToSpace, but not for every order of the channels. */
+#define TENSORFLOW_LACKS                                                                                     \
+    {                                                                                                        \
+        {OP_RESIZE, NEVER}, {OP_DEPTH_TO_SPACE, NEVER}, {OP_HARD_SIGMOID, NEVER}, {OP_HARD_SWISH, NEVER},    \
+            {OP_LAYER_NORM, NEVER}, {OP_GELU, NEVER}, {OP_RMS_NORM, NEVER}, {OP_ATTENTION, NEVER},           \
+            {OP_GROUP_NORM, NEVER}, {OP_INSTANCE_NORM, NEVER}, {OP_MISH, NEVER},                             \
+        {                                                                                                    \
+            OP_SWISH, NEVER                                                                                  \
+        }                                                                                                    \
+    }
+
+static const Target tensorflow_cpu = {"TensorFlow's CPU",
+                                      TAKES_NHWC,
+                                      TAKES_NHWC,
+                                      {{OP_BIAS_ADD, TAKES_BOTH}, {OP_BIAS_ADD_GRAD, TAKES_BOTH}},
+                                      .late_ops = TENSORFLOW_LACKS};
+
+static const Target tensorflow = {"TensorFlow",
+                                  TAKES_BOTH,
+                                  TAKES_BOTH,
+                                  {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
+                                  &tensorflow_cpu,
+                                  .forms = HAS_BIAS_ADD,
+                                  .late_ops = TENSORFLOW_LACKS};
 
 const Target *target_of_format(Format format)
 {
@@ -38,4 +70,12 @@ Layouts target_layouts(const Target *target, const Node *node)
         if (exception->op == node->op)
             return exception->layouts;
     return op_is(node->op, CONVOLVES) ? target->convolutions : target->others;
+}
+
+bool target_has_op(const Target *target, const Model *model, Op op)
+{
+    for (const struct LateOp *late = target->late_ops; late->opset; late++)
+        if (late->op == op)
+            return model->opset >= late->opset;
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Where a model will run, as plain data: the layouts that each op may take there. */
+/* Where a model will run, as plain data: the layouts that each op may take there, and the ops that it has. */
 #ifndef GRAPH_TARGET_H
 #define GRAPH_TARGET_H
 
@@ -17,6 +17,8 @@ typedef enum {
 
 #define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)
 
+enum { NEVER = INT32_MAX };
+
 typedef struct gopt_target {
     const char *name;
     Layouts convolutions, others; /* for the ops that are BY_LAYOUT, but for the exceptions */
@@ -27,12 +29,18 @@ typedef struct gopt_target {
     const struct gopt_target *on_cpu; /* what holds instead for a node that is placed on a CPU */
     Layouts preferred;                /* for convolutions, unless the user says; 0: the one that each has */
     Forms forms;
+    struct LateOp {
+        Op op;
+        int opset; /* the first in which it has the op and runs it well, or NEVER; 0 ends the list */
+    } late_ops[16];
+    bool respelled; /* the spell pass knows the forms that run best here */
 } Target;
 
 /* Where the models of a format run. */
 const Target *target_of_format(Format format);
 
 Layouts target_layouts(const Target *target, const Node *node);
+bool target_has_op(const Target *target, const Model *model, Op op);
 bool node_is_on(const Node *node, const char *device_type); /* "CPU" or "GPU" */
 
 #endif

@@ -1,5 +1,7 @@
 #include "rewriters/cleanup/cleanup.h"
 #include "rewriters/fusion/fuse.h"
+#include "rewriters/fusion/recognize.h"
+#include "rewriters/fusion/spell.h"
 #include "rewriters/layout/layout.h"
 #include "rewriters/pass.h"
 
@@ -9,9 +11,11 @@ Status register_builtin_passes(Registry *registry, Error *err)
         {"cleanup", cleanup_pass},
         {"fuse", fuse_pass},
         {"layout", layout_pass},
+        {"recognize", recognize_pass},
+        {"spell", spell_pass},
     };
     for (int i = 0; i < COUNT_OF(passes); i++)
         TRY(registry_add(registry, passes[i], err));
-    registry->default_pipeline = "cleanup,layout,cleanup,fuse,cleanup,layout";
+    registry->default_pipeline = "cleanup,layout,cleanup,recognize,fuse,cleanup,spell,layout";
     return GOPT_OK;
 }

@@ -1,5 +1,6 @@
 /* Folding where size matters. A plan comes first, from types alone: what could be computed, which of the
  * results are worth their bytes, and what those need. Only that is then computed. */
+#include "graph/census.h"
 #include "graph/cost.h"
 #include "rewriters/cleanup/effects.h"
 #include "rewriters/cleanup/evaluate.h"
@@ -31,30 +32,14 @@ typedef struct {
     LIST(Node *) nodes; /* the computable ones, in order */
 } Planner;
 
-static int64_t constant_bytes(const Model *model, Arena *scratch)
-{
-    int64_t bytes = 0;
-    Graphs graphs = model_graphs(model, scratch);
-    EACH (graph, graphs) {
-        EACH_NODE (node, *graph) {
-            if (node->op == OP_CONST)
-                bytes += type_bytes(&node_result(node, 0)->fact.type);
-            EACH (use, node->operands)
-                if ((*use)->value && !(*use)->value->producer)
-                    bytes += type_bytes(&(*use)->value->fact.type);
-        }
-    }
-    return bytes;
-}
-
 /* Measured against the model that the first pass was given, so that it does not add up from run to run. */
 int64_t room_for_constants(const Model *model, Arena *scratch)
 {
     const Model *first = model;
     while (first->made_from)
         first = first->made_from;
-    int64_t original = constant_bytes(first, scratch);
-    return LEAST_ROOM + original + original / SHARE_OF_ROOM - constant_bytes(model, scratch);
+    int64_t original = model_constant_bytes(first, scratch);
+    return LEAST_ROOM + original + original / SHARE_OF_ROOM - model_constant_bytes(model, scratch);
 }
 
 static Plan *plan_behind(const Planner *planner, const Value *value)

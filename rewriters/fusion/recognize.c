@@ -1,0 +1,79 @@
+#include "rewriters/fusion/recognize.h"
+
+#include "graph/shape.h"
+
+bool has_op(const Rewriter *rewriter, Op op)
+{
+    return target_has_op(rewriter->run->target, rewriter->run->model, op);
+}
+
+bool is_wanted(const Rewriter *rewriter, Op op)
+{
+    return has_op(rewriter, op) || rewriter->run->target->respelled;
+}
+
+bool takes_layout(const Rewriter *rewriter, Op op, bool channels_last)
+{
+    Node placed = {.op = op, .device = rewriter->root->device};
+    return target_layouts(rewriter->run->target, &placed) & (channels_last ? TAKES_NHWC : TAKES_NCHW);
+}
+
+const char *arithmetic_obstacle(const Match *match, const Value *x)
+{
+    const Type *type = &x->fact.type;
+    if (type->dtype != DT_F32 && type->dtype != DT_F16)
+        return "runtimes have the op for f32 and f16 only";
+    if (!match_is_closed(match))
+        return "a value inside it is needed elsewhere";
+    for (int i = 0; i < match->node_count; i++) {
+        EACH (use, match->nodes[i]->operands) {
+            const Tensor *constant = (*use)->value ? (*use)->value->fact.constant : NULL;
+            if (constant && constant->type.rank > 0 && constant->type.rank > type->rank)
+                return "a constant may raise the rank";
+        }
+    }
+    return NULL;
+}
+
+bool has_same_sizes(const Type *a, const Type *b)
+{
+    int unproven = 0;
+    for (int axis = 0; axis < a->rank && a->rank == b->rank; axis++)
+        unproven += !dims_equal(a->dims[axis], b->dims[axis]) || a->dims[axis] == 0;
+    return a->rank == b->rank && a->rank != RANK_UNKNOWN && unproven <= 1 && type_count(a) != 0;
+}
+
+unsigned reduced_axes(const Node *reduction)
+{
+    int rank = node_operand(reduction, 0)->fact.type.rank;
+    const Value *operand = node_operand(reduction, 1);
+    Entries axes;
+    if (rank < 1 || !operand || !fact_entries(&operand->fact, &axes) || !axes.known)
+        return 0;
+    unsigned set = 0;
+    for (int i = 0; i < axes.count; i++)
+        set |= 1U << (axes.at[i] < 0 ? axes.at[i] + rank : axes.at[i]);
+    return set;
+}
+
+Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm)
+{
+    return EMIT(rewriter, OP_TRANSPOSE, x,
+                emit_tensor(rewriter, tensor_of_perm(rewriter->arena, DT_I64, perm)));
+}
+
+bool is_filled_with(const Tensor *tensor, double number)
+{
+    for (int64_t i = 0; i < tensor_count(tensor); i++)
+        if (tensor_float(tensor, i) != number)
+            return false;
+    return true;
+}
+
+Status recognize_pass(PassRun *run)
+{
+    TRY(recognize_norms(run));
+    TRY(recognize_activations(run));
+    TRY(recognize_images(run));
+    return recognize_attention(run);
+}

@@ -1,0 +1,255 @@
+/* Forms of image ops that ONNX Runtime runs faster. It keeps the channels of images with two spatial axes in
+ * blocks, from one convolution to the next, as long as it knows every op in between. */
+#include "rewriters/fusion/spell.h"
+
+#include "graph/census.h"
+#include "rewriters/fusion/recognize.h"
+
+#include <math.h>
+
+/* With fewer input channels, a transposed convolution loses more in scattering its sums than it saves. */
+enum { LEAST_CHANNELS = 64 };
+
+enum { SHARE_OF_GROWTH = 8 }; /* the model's constants may grow by one part in so many */
+
+bool upsampling_factors(const Node *resize, Factors *factors)
+{
+    const Value *scales = node_operand(resize, 2);
+    int rank = node_operand(resize, 0)->fact.type.rank;
+    bool floors = attr_is(resize, "coordinates", "asymmetric") && attr_is(resize, "rounding", "floor");
+    bool centers =
+        attr_is(resize, "coordinates", "half_pixel") && attr_is(resize, "rounding", "round_prefer_floor");
+    if (!attr_is(resize, "mode", "nearest") || !(floors || centers) || node_operand(resize, 4) ||
+        !value_is_fixed(scales) || tensor_count(scales->fact.constant) != rank)
+        return false;
+    for (int axis = 0; axis < rank; axis++) {
+        double scale = tensor_float(scales->fact.constant, axis);
+        if (!(scale >= 1 && scale <= MOST_UPSAMPLED) || scale != floor(scale))
+            return false;
+        factors->at[axis] = (int64_t)scale;
+    }
+    return true;
+}
+
+static int64_t entry_or(Ints ints, int index, int64_t absent)
+{
+    return index < ints.count ? ints.at[index] : absent;
+}
+
+/* A convolution of an upsampled image, as one transposed convolution of the image. */
+typedef struct {
+    int64_t strides[2], pads[4];
+    Type filter;
+} Spreading;
+
+static bool plan_spreading(Spreading *plan, const Node *conv)
+{
+    const Value *x = node_operand(conv, 0), *w = node_operand(conv, 1);
+    Factors factors;
+    if (!value_is(x, OP_RESIZE) || x->uses->next || !upsampling_factors(x->producer, &factors) ||
+        x->fact.type.rank != 4 || factors.at[0] != 1 || factors.at[1] != 1 || !value_is_fixed(w) ||
+        node_is_channels_last(conv) || !attr_is(conv, "filter", "oihw") ||
+        !attr_is(conv, "padding", "explicit") || attr_int(conv, "groups") != 1)
+        return false;
+    const Type *filter = &w->fact.type;
+    double work = 1;
+    plan->filter = TYPE_OF(filter->dtype, filter->dims[1], filter->dims[0], 0, 0);
+    for (int i = 0; i < 2; i++) {
+        int64_t taps = filter->dims[2 + i], stride = plan->strides[i] = factors.at[2 + i];
+        plan->filter.dims[2 + i] = taps + stride - 1;
+        plan->pads[i] = taps - 1 - entry_or(attr_ints(conv, "pads"), i, 0);
+        plan->pads[2 + i] = taps - 1 - entry_or(attr_ints(conv, "pads"), 2 + i, 0);
+        if (plan->pads[i] < 0 || plan->pads[2 + i] < 0 || taps < 3 ||
+            entry_or(attr_ints(conv, "strides"), i, 1) != 1 ||
+            entry_or(attr_ints(conv, "dilations"), i, 1) != 1)
+            return false;
+        work *= (double)(taps + stride - 1) / (double)(taps * stride);
+    }
+    return work < 0.5 && filter->dtype == DT_F32 && filter->dims[1] >= LEAST_CHANNELS;
+}
+
+/* Each tap, mirrored, adds to as many taps as a pixel is repeated. */
+static Tensor *spread_filter(Arena *arena, const Tensor *filter, const Spreading *plan)
+{
+    Tensor *spread = tensor_new(arena, plan->filter);
+    const Dim *from = filter->type.dims, *to = plan->filter.dims;
+    for (int64_t pair = 0, index = 0; pair < from[0] * from[1]; pair++) {
+        float *taps = (float *)spread->data + (pair % from[1] * from[0] + pair / from[1]) * to[2] * to[3];
+        for (int64_t row = from[2] - 1; row >= 0; row--) {
+            for (int64_t column = from[3] - 1; column >= 0; column--) {
+                float weight = (float)tensor_float(filter, index++);
+                for (int64_t y = row; y < row + plan->strides[0]; y++)
+                    for (int64_t x = column; x < column + plan->strides[1]; x++)
+                        taps[y * to[3] + x] += weight;
+            }
+        }
+    }
+    return spread;
+}
+
+static Verdict spread_convolution(Rewriter *rewriter, const Match *match)
+{
+    Spreading plan;
+    if (!plan_spreading(&plan, match->root) || !match_is_closed(match))
+        return NO_MATCH;
+    Value *filter = emit_tensor(rewriter, spread_filter(rewriter->arena, matched_tensor(match, "w"), &plan));
+    Node *node =
+        BUILD(rewriter, OP_CONV_TRANSPOSE, matched(match, "x"), filter, node_operand(match->root, 2));
+    attr_set_ints(node, "strides", 2, plan.strides);
+    attr_set_ints(node, "pads", 4, plan.pads);
+    return replace_root(rewriter, built(node));
+}
+
+/* All of them or none, so that a second run decides as the first did. */
+static bool spread_filters_fit(const PassRun *run)
+{
+    Nodes nodes = model_needed_nodes(run->model, run->scratch);
+    int64_t growth = 0;
+    EACH (node, nodes) {
+        Spreading plan;
+        if ((*node)->op != OP_CONV || !plan_spreading(&plan, *node))
+            continue;
+        const Value *filter = node_operand(*node, 1);
+        growth += type_bytes(&plan.filter) - (filter->uses->next ? 0 : type_bytes(&filter->fact.type));
+    }
+    return growth > 0 && growth <= model_constant_bytes(run->model, run->scratch) / SHARE_OF_GROWTH;
+}
+
+static Verdict global_pool(Rewriter *rewriter, const Match *match)
+{
+    Value *x = matched(match, "x");
+    if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 ||
+        reduced_axes(match->root) != (1 << 2 | 1 << 3))
+        return NO_MATCH;
+    Value *y = EMIT(rewriter, OP_GLOBAL_POOL, x);
+    if (!attr_int(match->root, "keep_dims"))
+        y = EMIT(rewriter, OP_FLATTEN, y, literal_int(rewriter->graph, 1));
+    return replace_root(rewriter, y);
+}
+
+/* The image of one row that a sequence, [N, C, W], was squeezed from; or NULL. */
+static Value *row_behind(const Value *value)
+{
+    if ((!value_is(value, OP_SQUEEZE) && !value_is(value, OP_RESHAPE)) || value->producer->controls.count > 0)
+        return NULL;
+    Value *row = node_operand(value->producer, 0);
+    const Type *type = &row->fact.type;
+    Type squeezed = TYPE_OF(type->dtype, type->dims[0], type->dims[1], type->dims[3]);
+    return type->rank == 4 && type->dims[2] == 1 && type->dtype == DT_F32 &&
+                   has_same_sizes(&squeezed, &value->fact.type)
+               ? row
+               : NULL;
+}
+
+/* A sequence, a filter, or a constant that broadcasts against a sequence, with an axis before its last. */
+static Value *emit_row(Rewriter *rewriter, Value *value)
+{
+    Type type = value->fact.type;
+    if (type.rank < 2 || row_behind(value))
+        return type.rank < 2 ? value : row_behind(value);
+    if (!value_is_fixed(value))
+        return EMIT(rewriter, OP_UNSQUEEZE, value,
+                    literal_ints(rewriter->graph, 1, (int64_t[]){type.rank - 1}));
+    type.dims[type.rank] = type.dims[type.rank - 1];
+    type.dims[type.rank++ - 1] = 1;
+    return emit_tensor(rewriter, tensor_view(rewriter->arena, type, value->fact.constant->data));
+}
+
+static void lift_attribute(Node *node, const char *name, int64_t neutral)
+{
+    Ints ints = attr_ints(node, name);
+    if (ints.count > 0)
+        attr_set_ints(node, name, 2 * ints.count,
+                      (int64_t[]){neutral, ints.at[0], neutral, ints.at[ints.count - 1]});
+}
+
+/* The root again, on images of one row. */
+static Verdict lift_root(Rewriter *rewriter, int count, Value *const *operands)
+{
+    Node *node = build_node(rewriter, rewriter->root->op, count, operands);
+    EACH (attr, rewriter->root->attrs)
+        attr_set(node, *attr);
+    if (op_is(node->op, BY_LAYOUT)) {
+        attr_set_int(node, "spatial", 2);
+        lift_attribute(node, "pads", 0);
+        lift_attribute(node, "dilations", 1);
+    }
+    if (node->op == OP_CONV)
+        lift_attribute(node, "strides", 1);
+    return replace_root(
+        rewriter, EMIT(rewriter, OP_SQUEEZE, built(node), literal_ints(rewriter->graph, 1, (int64_t[]){2})));
+}
+
+static Verdict lift_convolution(Rewriter *rewriter, const Match *match)
+{
+    const Node *conv = match->root;
+    Value *x = matched(match, "x"), *w = matched(match, "w");
+    if (x->fact.type.rank != 3 || x->fact.type.dtype != DT_F32 || node_is_channels_last(conv) ||
+        !attr_is(conv, "filter", "oihw") || w->uses->next)
+        return NO_MATCH;
+    x = emit_row(rewriter, x);
+    return lift_root(rewriter, 3, (Value *[]){x, emit_row(rewriter, w), node_operand(conv, 2)});
+}
+
+static Value *emit_lifted_window(Rewriter *rewriter, const Tensor *sizes)
+{
+    return literal_ints(rewriter->graph, 4,
+                        (int64_t[]){tensor_int(sizes, 0), tensor_int(sizes, 1), 1, tensor_int(sizes, 2)});
+}
+
+static Verdict lift_pool(Rewriter *rewriter, const Match *match)
+{
+    Value *row = row_behind(matched(match, "x"));
+    if (!row || match->root->results.count > 1 || node_is_channels_last(match->root))
+        return NO_MATCH;
+    return lift_root(rewriter, 3,
+                     (Value *[]){row, emit_lifted_window(rewriter, matched_tensor(match, "window")),
+                                 emit_lifted_window(rewriter, matched_tensor(match, "steps"))});
+}
+
+static Verdict lift_pointwise(Rewriter *rewriter, const Match *match)
+{
+    const Node *root = match->root;
+    Value *operands[3] = {0};
+    bool has_row = false;
+    EACH (use, root->operands) {
+        const Value *value = (*use)->value;
+        has_row |= row_behind(value) != NULL;
+        if (value && !row_behind(value) &&
+            !(value_is_fixed(value) && value->fact.type.rank <= 3 &&
+              (value->fact.type.rank < 2 || !value->uses->next)))
+            return NO_MATCH;
+    }
+    if (!has_row || root->operands.count > COUNT_OF(operands))
+        return NO_MATCH;
+    EACH (use, root->operands)
+        operands[(*use)->slot] = (*use)->value ? emit_row(rewriter, (*use)->value) : NULL;
+    return lift_root(rewriter, root->operands.count, operands);
+}
+
+static Verdict rejoin_row(Rewriter *rewriter, const Match *match)
+{
+    Value *row = row_behind(matched(match, "x"));
+    if (!row || !has_same_sizes(&row->fact.type, &node_result(match->root, 0)->fact.type))
+        return NO_MATCH;
+    return replace_root(rewriter, row);
+}
+
+/* The lifting rules push a Squeeze towards the outputs, until it meets an Unsqueeze or an op that stops it.
+ */
+static const Rule rules[] = {
+    {"global pools", "ReduceMean(x, $_)", global_pool},
+    {"sequences as images", "Conv(x, $w, ...)", lift_convolution},
+    {"sequences as images", "MaxPool|AvgPool(x, $window, $steps)", lift_pool},
+    {"sequences as images", "Add|Sub|Mul|Relu|Clip|LeakyRelu|Sigmoid|HardSigmoid|Tanh(...)", lift_pointwise},
+    {"sequences as images", "Unsqueeze|Reshape(x, _)", rejoin_row},
+};
+
+Status spell_images(PassRun *run)
+{
+    static const Rule spreading = {"upsamplings into convolutions", "Conv(Resize(x, ...), $w, ...)",
+                                   spread_convolution};
+    if (spread_filters_fit(run))
+        TRY(rules_run(run, &spreading, 1));
+    return rules_run(run, rules, COUNT_OF(rules));
+}
