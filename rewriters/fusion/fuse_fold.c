@@ -161,9 +161,10 @@ static bool is_gain(const Fold *fold)
         steps += !is_mover(step);
     if (steps != 1 || !shifts(fold) || takes_bias(fold))
         return steps > 0;
-    return after->count > 1 ||
-           (after->count == 1 && (after->scales || (after->at[0].node->op != OP_BIAS_ADD &&
-                                                    target_has(fold->rewriter, HAS_BIAS_ADD))));
+    if (after->count != 1)
+        return after->count > 1;
+    Op op = after->at[0].node->op;
+    return op != OP_BIAS_ADD && (op != OP_ADD || target_has(fold->rewriter, HAS_BIAS_ADD));
 }
 
 static bool is_own(const Value *constant)
