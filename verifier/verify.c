@@ -154,11 +154,26 @@ static bool reads_rewritten(const Node *node, const bool *rewritten, const bool 
     return found;
 }
 
+/* Where there are signatures, the other pinned nodes only save and restore. */
+static bool *entry_points(const Model *model, Arena *arena)
+{
+    bool *is_entry = NEW_ARRAY(arena, bool, model->main->node_limit);
+    EACH_NODE (node, model->main)
+        is_entry[node->id] = node->pinned && model->aliases.count == 0;
+    EACH (alias, model->aliases) {
+        const Value *value = model_find(model, alias->name);
+        if (value)
+            is_entry[value->producer->id] = true;
+    }
+    return is_entry;
+}
+
 /* Another signature, say, is written with the model but does not run here. */
 static void note_other_entry_points(Trial *trial)
 {
     const Graph *graph = trial->request->optimized->main;
     const bool *needed = graph_needed(graph, trial->scratch);
+    const bool *is_entry = entry_points(graph->model, trial->scratch);
     bool *rewritten = NEW_ARRAY(trial->scratch, bool, graph->node_limit);
     bool *compared = NEW_ARRAY(trial->scratch, bool, graph->value_limit);
     EACH (use, graph->sink->operands)
@@ -168,7 +183,7 @@ static void note_other_entry_points(Trial *trial)
     int count = 0;
     EACH_NODE (node, graph) {
         rewritten[node->id] = reads_rewritten(node, rewritten, compared);
-        if (node->pinned && rewritten[node->id] && !needed[node->id] && count++ == 0)
+        if (is_entry[node->id] && rewritten[node->id] && !needed[node->id] && count++ == 0)
             first = node;
     }
     if (first)

@@ -94,6 +94,11 @@ TEST(another_entry_point_is_noted_if_a_rewrite_reaches_it)
     assert_verdict(original, optimized, GOPT_COVERED_FULLY, 1, NULL);
     model_find(optimized, "a")->producer->reordered = true;
     assert_verdict(original, optimized, GOPT_COVERED_PARTLY, 1, "node 'other' (Abs) can be run by name");
+
+    PUSH(optimized->arena, optimized->aliases, (Alias){"key", "late"});
+    assert_verdict(original, optimized, GOPT_COVERED_FULLY, 1, NULL);
+    PUSH(optimized->arena, optimized->aliases, (Alias){"second", "other"});
+    assert_verdict(original, optimized, GOPT_COVERED_PARTLY, 1, "node 'other' (Abs)");
 }
 
 static Status compare(const char *expected, const char *actual)
