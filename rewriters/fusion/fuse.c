@@ -36,11 +36,7 @@ static const Rule rules[] = {
     {"scales into weights", "Conv|ConvTranspose|MatMul|Gemm(...)", fold_scales},
     {"merged scales", "Mul|Div|Add|Sub|Neg|BiasAdd|BatchNorm(...)", merge_scales},
     {"Gemm", "Add(product=MatMul|Gemm(a, b), c)", make_gemm},
-    {"Squeeze moved on",
-     "Add|Sub|Mul|Div|Max|Min|Relu|Relu6|Clip|LeakyRelu|PRelu|Elu|Selu|Sigmoid|Tanh|HardSigmoid|"
-     "HardSwish|Swish|Gelu|Mish|Softplus(...)",
-     sink_squeeze},
-    {"Squeeze undone", "Unsqueeze(row=Squeeze(image, $_), $_)", cancel_squeeze},
+    SQUEEZE_RULES,
 };
 
 Status fuse_pass(PassRun *run)

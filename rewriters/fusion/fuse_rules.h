@@ -12,6 +12,15 @@ Verdict merge_scales(Rewriter *rewriter, const Match *match);
 Verdict sink_squeeze(Rewriter *rewriter, const Match *match);
 Verdict cancel_squeeze(Rewriter *rewriter, const Match *match);
 
+/* clang-format off */
+#define SQUEEZE_RULES \
+    {"Squeeze moved on", \
+     "Add|Sub|Mul|Div|Max|Min|Relu|Relu6|Clip|LeakyRelu|PRelu|Elu|Selu|Sigmoid|Tanh|HardSigmoid|" \
+     "HardSwish|Swish|Gelu|Mish|Softplus(...)", \
+     sink_squeeze}, \
+    {"Squeeze undone", "Unsqueeze(row=Squeeze(image, $_), $_)", cancel_squeeze}
+/* clang-format on */
+
 /* Known, not empty, and waiting for no node. */
 bool is_free_constant(const Value *value);
 

@@ -12,7 +12,7 @@ Status recognize_norms(PassRun *run);
 Status recognize_images(PassRun *run);
 Status recognize_attention(PassRun *run);
 
-#define SQUARE_OF(first, again) "{Square(" first ") / power=Pow(" first ", 2) / Mul(" first ", " again ")}"
+#define SQUARE_OF(first, again) "{Square(" first ") / Pow(" first ", 2) / Mul(" first ", " again ")}"
 
 bool has_op(const Rewriter *rewriter, Op op);
 

@@ -29,13 +29,11 @@
 #define RAMP "{Relu6(Add(x, 3)) / " CLIPPED("Add(x, 3)", "6") "}"
 /* clang-format on */
 
-/* Replaces the root by `op` of x with one attribute, or none, unless it is at its best already. */
+/* Replaces the root by `op` of x with one attribute, or none. */
 static Verdict become(Rewriter *rewriter, const Match *match, Op op, Attr attr)
 {
     Value *x = matched(match, "x");
     if (!is_wanted(rewriter, op))
-        return NO_MATCH;
-    if (!has_op(rewriter, op) && is_spelled_as(rewriter, activation_formula(op, &attr, x->fact.type.dtype)))
         return NO_MATCH;
     const char *obstacle = arithmetic_obstacle(match, x);
     if (obstacle)
@@ -59,6 +57,8 @@ static Verdict tanh_gelu(Rewriter *rewriter, const Match *match)
 static Verdict swish(Rewriter *rewriter, const Match *match)
 {
     Attr alpha = {0};
+    if (!has_op(rewriter, OP_SWISH) && matched(match, "gate"))
+        return NO_MATCH; /* it would be spelled just so */
     if (matched(match, "alpha")) {
         alpha = (Attr){"alpha", ATTR_FLOAT};
         if (!is_scalar_constant(matched(match, "alpha"), &alpha.real))
@@ -75,7 +75,8 @@ static Verdict mish(Rewriter *rewriter, const Match *match)
 static Verdict hard_swish(Rewriter *rewriter, const Match *match)
 {
     const Node *gate = matched_node(match, "gate");
-    if (gate && (fabs(attr_float(gate, "alpha") * 6 - 1) > 0x1p-22 || attr_float(gate, "beta") != 0.5))
+    if (gate && (!has_op(rewriter, OP_HARD_SWISH) || fabs(attr_float(gate, "alpha") * 6 - 1) > 0x1p-22 ||
+                 attr_float(gate, "beta") != 0.5))
         return NO_MATCH;
     return become(rewriter, match, OP_HARD_SWISH, (Attr){0});
 }
@@ -91,7 +92,7 @@ static Verdict hard_sigmoid(Rewriter *rewriter, const Match *match)
 static const Rule rules[] = {
     {"GELU", ERF_GELU, erf_gelu},
     {"GELU by tanh", TANH_GELU, tanh_gelu},
-    {"SiLU", "{Mul(x, Sigmoid({x / Mul(x, $alpha)})) / Div(x, Add(Exp(Neg(x)), 1))}", swish},
+    {"SiLU", "{Mul(x, gate=Sigmoid({x / Mul(x, $alpha)})) / Div(x, Add(Exp(Neg(x)), 1))}", swish},
     {"Mish", "{Mul(x, Tanh({Softplus(x) / Log1p(Exp(x)) / Log(Add(Exp(x), 1))})) / " MISH_BY_EXP "}", mish},
     {"hard sigmoid", "{" SIXTH(RAMP) " / " CLIPPED("Add({Mul(x, $alpha) / Div(x, 6)}, 0.5)", "1") "}",
      hard_sigmoid},

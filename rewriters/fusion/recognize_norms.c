@@ -16,7 +16,7 @@
 #define INVERSE(of) "{Rsqrt(" SPREAD(of) ") / Reciprocal(" DEVIATION(of) ") / Div(1, " DEVIATION(of) ")" \
                     " / Pow(" SPREAD(of) ", -0.5)}"
 #define FACTOR(of) "{Mul(" INVERSE(of) ", scale) / Div(scale, " DEVIATION(of) ")}"
-#define RATIO(top, of) "{ratio=Div(" top ", " DEVIATION(of) ") / Mul(" top ", " INVERSE(of) ")}"
+#define RATIO(top, of) "{Div(" top ", " DEVIATION(of) ") / Mul(" top ", " INVERSE(of) ")}"
 #define SCALED(top, of) "{Mul(" RATIO(top, of) ", scale) / Mul(" top ", " FACTOR(of) ")" \
                         " / Div(Mul(" top ", scale), " DEVIATION(of) ")}"
 
@@ -186,13 +186,6 @@ static bool is_transposed_for(const Match *match, const Value *x, Perm *perm)
     return match_is_closed(&wider);
 }
 
-/* It is what the spell pass would write. */
-static bool is_at_its_best(const Rewriter *rewriter, const Match *match, Op op)
-{
-    return !has_op(rewriter, op) && matched(match, "ratio") && matched(match, "power") &&
-           !value_is(matched(match, "x"), OP_TRANSPOSE);
-}
-
 static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
 {
     Op op = matched(match, "mean") ? OP_LAYER_NORM : OP_RMS_NORM;
@@ -209,9 +202,7 @@ static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
     if (instance)
         return replace_root(rewriter, built(instance));
     if (trails)
-        return is_at_its_best(rewriter, match, op)
-                   ? NO_MATCH
-                   : replace_root(rewriter, emit_trailing(rewriter, &norm, &form, norm.x));
+        return replace_root(rewriter, emit_trailing(rewriter, &norm, &form, norm.x));
     if (form.axis >= 0)
         return decline(rewriter, "its scale or bias does not fit the normalized axes");
 

@@ -3,17 +3,17 @@
 
 #include "rewriters/fusion/recognize.h"
 
+#define ERF_GELU "Mul(Mul(x, Add(Erf(Div(x, " ROOT2 ")), 1)), 0.5)"
+#define TANH_GELU                                                                                            \
+    "Mul(Mul(x, 0.5), Add(Tanh(Mul(Mul(x, " ROOT_2_OVER_PI "), Add(Mul(Mul(x, 0.044715), x), 1))), 1))"
 #define ROOT_MEAN_SQUARE(of) "Sqrt(Add(ReduceMean(Pow(" of ", 2), axes), epsilon))"
 
-const char *activation_formula(Op op, const Attr *attr, DType dtype)
+static const char *activation_formula(const Node *node, DType dtype)
 {
-    bool is_plain = !attr || !attr->name || (attr->kind == ATTR_INT && !attr->integer);
-    switch (op) {
-    case OP_GELU:
-        return is_plain ? "Mul(Mul(x, Add(Erf(Div(x, " ROOT2 ")), 1)), 0.5)"
-                        : "Mul(Mul(x, 0.5), Add(Tanh(Mul(Mul(x, " ROOT_2_OVER_PI
-                          "), Add(Mul(Mul(x, 0.044715), x), 1))), 1))";
-    case OP_SWISH: return is_plain ? "Mul(x, Sigmoid(x))" : "Mul(x, Sigmoid(Mul(x, alpha)))";
+    switch (node->op) {
+    case OP_GELU: return attr_int(node, "approximate") ? TANH_GELU : ERF_GELU;
+    case OP_SWISH:
+        return attr_float(node, "alpha") == 1 ? "Mul(x, Sigmoid(x))" : "Mul(x, Sigmoid(Mul(x, alpha)))";
     case OP_MISH: return dtype == DT_F32 ? MISH_BY_EXP : "Mul(x, Tanh(Softplus(x)))";
     default: return "Mul(x, HardSigmoid(x))";
     }
@@ -39,10 +39,9 @@ static Verdict spell_activation(Rewriter *rewriter, const Match *match)
         return NO_MATCH;
     Match names = *match;
     DType dtype = matched(match, "x")->fact.type.dtype;
-    const Attr *attr = attr_find(root, root->op == OP_SWISH ? "alpha" : "approximate");
     if (root->op == OP_SWISH)
         bind(&names, "alpha", emit_scalar(rewriter, dtype, attr_float(root, "alpha")));
-    return replace_root(rewriter, emit_formula(rewriter, activation_formula(root->op, attr, dtype), &names));
+    return replace_root(rewriter, emit_formula(rewriter, activation_formula(root, dtype), &names));
 }
 
 static Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes)

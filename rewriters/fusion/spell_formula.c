@@ -50,16 +50,3 @@ Value *emit_formula(Rewriter *rewriter, const char *formula, Match *names)
 {
     return emit_term(&(Builder){rewriter, formula, names});
 }
-
-static bool accept_any(void *context, const Match *match)
-{
-    (void)context, (void)match;
-    return true;
-}
-
-bool is_spelled_as(Rewriter *rewriter, const char *formula)
-{
-    const Pattern *pattern;
-    return pattern_parse(&pattern, formula, rewriter->run->scratch, rewriter->run->err) == GOPT_OK &&
-           pattern_match(pattern, rewriter->root, accept_any, NULL);
-}

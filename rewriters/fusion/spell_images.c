@@ -3,6 +3,7 @@
 #include "rewriters/fusion/spell.h"
 
 #include "graph/census.h"
+#include "rewriters/fusion/fuse_rules.h"
 #include "rewriters/fusion/recognize.h"
 
 #include <math.h>
@@ -127,34 +128,6 @@ static Verdict global_pool(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, y);
 }
 
-/* The image of one row that a sequence, [N, C, W], was squeezed from; or NULL. */
-static Value *row_behind(const Value *value)
-{
-    if ((!value_is(value, OP_SQUEEZE) && !value_is(value, OP_RESHAPE)) || value->producer->controls.count > 0)
-        return NULL;
-    Value *row = node_operand(value->producer, 0);
-    const Type *type = &row->fact.type;
-    Type squeezed = TYPE_OF(type->dtype, type->dims[0], type->dims[1], type->dims[3]);
-    return type->rank == 4 && type->dims[2] == 1 && type->dtype == DT_F32 &&
-                   has_same_sizes(&squeezed, &value->fact.type)
-               ? row
-               : NULL;
-}
-
-/* A sequence, a filter, or a constant that broadcasts against a sequence, with an axis before its last. */
-static Value *emit_row(Rewriter *rewriter, Value *value)
-{
-    Type type = value->fact.type;
-    if (type.rank < 2 || row_behind(value))
-        return type.rank < 2 ? value : row_behind(value);
-    if (!value_is_fixed(value))
-        return EMIT(rewriter, OP_UNSQUEEZE, value,
-                    literal_ints(rewriter->graph, 1, (int64_t[]){type.rank - 1}));
-    type.dims[type.rank] = type.dims[type.rank - 1];
-    type.dims[type.rank++ - 1] = 1;
-    return emit_tensor(rewriter, tensor_view(rewriter->arena, type, value->fact.constant->data));
-}
-
 static void lift_attribute(Node *node, const char *name, int64_t neutral)
 {
     Ints ints = attr_ints(node, name);
@@ -163,86 +136,49 @@ static void lift_attribute(Node *node, const char *name, int64_t neutral)
                       (int64_t[]){neutral, ints.at[0], neutral, ints.at[ints.count - 1]});
 }
 
-/* The root again, on images of one row. */
-static Verdict lift_root(Rewriter *rewriter, int count, Value *const *operands)
-{
-    Node *node = build_node(rewriter, rewriter->root->op, count, operands);
-    EACH (attr, rewriter->root->attrs)
-        attr_set(node, *attr);
-    if (op_is(node->op, BY_LAYOUT)) {
-        attr_set_int(node, "spatial", 2);
-        lift_attribute(node, "pads", 0);
-        lift_attribute(node, "dilations", 1);
-    }
-    if (node->op == OP_CONV)
-        lift_attribute(node, "strides", 1);
-    return replace_root(
-        rewriter, EMIT(rewriter, OP_SQUEEZE, built(node), literal_ints(rewriter->graph, 1, (int64_t[]){2})));
-}
-
-static Verdict lift_convolution(Rewriter *rewriter, const Match *match)
-{
-    const Node *conv = match->root;
-    Value *x = matched(match, "x"), *w = matched(match, "w");
-    if (x->fact.type.rank != 3 || x->fact.type.dtype != DT_F32 || node_is_channels_last(conv) ||
-        !attr_is(conv, "filter", "oihw") || w->uses->next)
-        return NO_MATCH;
-    x = emit_row(rewriter, x);
-    return lift_root(rewriter, 3, (Value *[]){x, emit_row(rewriter, w), node_operand(conv, 2)});
-}
-
 static Value *emit_lifted_window(Rewriter *rewriter, const Tensor *sizes)
 {
-    return literal_ints(rewriter->graph, 4,
-                        (int64_t[]){tensor_int(sizes, 0), tensor_int(sizes, 1), 1, tensor_int(sizes, 2)});
+    int64_t lifted[] = {tensor_int(sizes, 0), tensor_int(sizes, 1), 1, tensor_int(sizes, 2)};
+    return literal_ints(rewriter->graph, COUNT_OF(lifted), lifted);
 }
 
-static Verdict lift_pool(Rewriter *rewriter, const Match *match)
+static Value *emit_lifted_filter(Rewriter *rewriter, const Tensor *filter)
 {
-    Value *row = row_behind(matched(match, "x"));
-    if (!row || match->root->results.count > 1 || node_is_channels_last(match->root))
-        return NO_MATCH;
-    return lift_root(rewriter, 3,
-                     (Value *[]){row, emit_lifted_window(rewriter, matched_tensor(match, "window")),
-                                 emit_lifted_window(rewriter, matched_tensor(match, "steps"))});
+    const Dim *dims = filter->type.dims;
+    Type type = TYPE_OF(filter->type.dtype, dims[0], dims[1], 1, dims[2]);
+    return emit_tensor(rewriter, tensor_view(rewriter->arena, type, filter->data));
 }
 
-static Verdict lift_pointwise(Rewriter *rewriter, const Match *match)
+/* A convolution of a sequence, or a pool that follows one, works on an image of one row instead. */
+static Verdict lift_window(Rewriter *rewriter, const Match *match)
 {
     const Node *root = match->root;
-    Value *operands[3] = {0};
-    bool has_row = false;
-    EACH (use, root->operands) {
-        const Value *value = (*use)->value;
-        has_row |= row_behind(value) != NULL;
-        if (value && !row_behind(value) &&
-            !(value_is_fixed(value) && value->fact.type.rank <= 3 &&
-              (value->fact.type.rank < 2 || !value->uses->next)))
-            return NO_MATCH;
-    }
-    if (!has_row || root->operands.count > COUNT_OF(operands))
+    Value *x = matched(match, "x"), *w = matched(match, "w");
+    if (x->fact.type.rank != 3 || x->fact.type.dtype != DT_F32 || node_is_channels_last(root) ||
+        root->results.count > 1)
         return NO_MATCH;
-    EACH (use, root->operands)
-        operands[(*use)->slot] = (*use)->value ? emit_row(rewriter, (*use)->value) : NULL;
-    return lift_root(rewriter, root->operands.count, operands);
+    if (w ? !attr_is(root, "filter", "oihw") || w->uses->next : !value_is(x, OP_SQUEEZE))
+        return NO_MATCH;
+
+    Value *operands[] = {EMIT(rewriter, OP_UNSQUEEZE, x, literal_ints(rewriter->graph, 1, &(int64_t){2})),
+                         w ? emit_lifted_filter(rewriter, w->fact.constant)
+                           : emit_lifted_window(rewriter, matched_tensor(match, "window")),
+                         w ? node_operand(root, 2)
+                           : emit_lifted_window(rewriter, matched_tensor(match, "steps"))};
+    Node *node = build_like(rewriter, root, COUNT_OF(operands), operands);
+    attr_set_int(node, "spatial", 2);
+    lift_attribute(node, "pads", 0);
+    lift_attribute(node, "dilations", 1);
+    if (w)
+        lift_attribute(node, "strides", 1);
+    return replace_root(
+        rewriter, EMIT(rewriter, OP_SQUEEZE, built(node), literal_ints(rewriter->graph, 1, &(int64_t){2})));
 }
 
-static Verdict rejoin_row(Rewriter *rewriter, const Match *match)
-{
-    Value *row = row_behind(matched(match, "x"));
-    if (!row || !has_same_sizes(&row->fact.type, &node_result(match->root, 0)->fact.type))
-        return NO_MATCH;
-    return replace_root(rewriter, row);
-}
-
-/* The lifting rules push a Squeeze towards the outputs, until it meets an Unsqueeze or an op that stops it.
- */
 static const Rule rules[] = {
     {"global pools", "ReduceMean(x, $_)", global_pool},
-    {"sequences as images", "Conv(x, $w, ...)", lift_convolution},
-    {"sequences as images", "MaxPool|AvgPool(x, $window, $steps)", lift_pool},
-    {"sequences as images", "Add|Sub|Mul|Relu|Clip|LeakyRelu|Sigmoid|HardSigmoid|Tanh(...)", lift_pointwise},
-    {"sequences as images", "Unsqueeze|Reshape(x, _)", rejoin_row},
+    {"sequences as images", "{Conv(x, $w, ...) / MaxPool|AvgPool(x, $window, $steps)}", lift_window},
+    SQUEEZE_RULES,
 };
 
 Status spell_images(PassRun *run)

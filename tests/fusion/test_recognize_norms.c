@@ -6,27 +6,42 @@
 #define VARIANCE(axes) "v = ReduceMean(q, " axes ") keep_dims=1; e = Add(v, 0.25); "
 #define TORCH(axes) MEAN(axes) "q = Pow(d, 2.0); " VARIANCE(axes) "s = Sqrt(e); n = Div(d, s); "
 #define AFFINE(shape) "g = Mul(n, f32" shape "{random 1}); y = Add(g, f32" shape "{random 2}); "
-#define KERAS(axes, shape) MEAN(axes) "q = Mul(d, d); " VARIANCE(axes) "s = Sqrt(e); i = Reciprocal(s); " \
-    "k = Mul(i, f32" shape "{random 1}); p = Mul(x, k); u = Neg(m); o = Mul(u, k); " \
-    "b = Add(o, f32" shape "{random 2}); y = Add(p, b); "
+#define KERAS(axes, shape)                                                                                   \
+    MEAN(axes)                                                                                               \
+    "q = Mul(d, d); " VARIANCE(axes) "s = Sqrt(e); i = Reciprocal(s); "                                      \
+                                     "k = Mul(i, f32" shape                                                  \
+                                     "{random 1}); p = Mul(x, k); u = Neg(m); o = Mul(u, k); "               \
+                                     "b = Add(o, f32" shape "{random 2}); y = Add(p, b); "
 #define RMS "q = Square(x); " VARIANCE("[2]") "i = Rsqrt(e); n = Mul(x, i); "
 #define LAYER_NORM_SPELLED "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"
 
-#define GROUPS_FIRST "image = Input : f32[N,6,2,5]; x = Reshape(image, [-1,2,3,2,5]); " KERAS("[3,4,2]", "[1,2,3,1,1]") "z = Reshape(y, [-1,6,2,5])"
-#define GROUPS_LAST "image = Input : f32[2,2,5,6]; x = Reshape(image, [2,2,5,2,3]); " KERAS("[1,2,4]", "[2,3]") "z = Reshape(y, [2,2,5,6])"
-#define TORCH_GROUPS(scale) "image = Input : f32[2,6,2,5]; x = Reshape(image, [2,2,-1]); " \
+#define GROUPS_FIRST                                                                                         \
+    "image = Input : f32[N,6,2,5]; x = Reshape(image, [-1,2,3,2,5]); " KERAS(                                \
+        "[3,4,2]", "[1,2,3,1,1]") "z = Reshape(y, [-1,6,2,5])"
+#define GROUPS_LAST                                                                                          \
+    "image = Input : f32[2,2,5,6]; x = Reshape(image, [2,2,5,2,3]); " KERAS(                                 \
+        "[1,2,4]", "[2,3]") "z = Reshape(y, [2,2,5,6])"
+#define TORCH_GROUPS(scale)                                                                                  \
+    "image = Input : f32[2,6,2,5]; x = Reshape(image, [2,2,-1]); "                                           \
     "i = InstanceNorm(x, f32[2]{" scale "}, f32[2]{0}) epsilon=0.25; n = Reshape(i, [2,6,2,5]); "
 
 TEST(layer_norm)
 {
-    assert_prints(assert_ops_become(RECOGNIZED, X TORCH("[-1]") "g = Mul(n, f32[1,4]{1,2,3,4}); y = Add(g, 5.0)", "LayerNorm"),
+    assert_prints(assert_ops_become(RECOGNIZED,
+                                    X TORCH("[-1]") "g = Mul(n, f32[1,4]{1,2,3,4}); y = Add(g, 5.0)",
+                                    "LayerNorm"),
                   X "y = LayerNorm(x, -1, f32[4]{1,2,3,4}, f32[4]{5}) epsilon=0.25; return y");
     assert_ops_become(RECOGNIZED, X TORCH("[2]"), "LayerNorm");
     assert_ops_become(RECOGNIZED, X TORCH("[1,2]") AFFINE("[3,4]"), "LayerNorm");
     assert_ops_become(RECOGNIZED, X KERAS("[2]", "[1,1,4]"), "LayerNorm");
     assert_ops_become(RECOGNIZED, "x = Input : f32[2,4,1,1]; " KERAS("[1]", "[4,1,1]"), "LayerNorm");
-    assert_ops_become(RECOGNIZED, X "w = Input : f32[4]; m = ReduceMean(x, [2]) keep_dims=1; f = Identity(m) blocks_gradient=1; q = SquaredDifference(x, f); " VARIANCE("[2]")
-                      "i = Rsqrt(e); k = Mul(i, w); p = Mul(x, k); o = Mul(m, k); b = Sub(w, o); y = Add(p, b)", "LayerNorm");
+    assert_ops_become(
+        RECOGNIZED,
+        X
+        "w = Input : f32[4]; m = ReduceMean(x, [2]) keep_dims=1; f = Identity(m) blocks_gradient=1; q = "
+        "SquaredDifference(x, f); " VARIANCE(
+            "[2]") "i = Rsqrt(e); k = Mul(i, w); p = Mul(x, k); o = Mul(m, k); b = Sub(w, o); y = Add(p, b)",
+        "LayerNorm");
 }
 
 TEST(a_scale_that_does_not_fit_stays_outside)
@@ -38,9 +53,18 @@ TEST(a_scale_that_does_not_fit_stays_outside)
 
 TEST(what_only_resembles_a_norm_stays)
 {
-    assert_unrecognized(RECOGNIZED, X MEAN("[2]") "q = Square(d); v = ReduceMean(q, [2]) keep_dims=1; s = Sqrt(v); e = Add(s, 0.25); y = Div(d, e)", NULL);
-    assert_unrecognized(RECOGNIZED, X MEAN("[2]") "q = Square(d); " VARIANCE("[1]") "s = Sqrt(e); y = Div(d, s)", "different axes");
-    assert_unrecognized(RECOGNIZED, "x = Input : f32[3,3]; " MEAN("[1]") "q = Square(d); v = ReduceMean(q, [1]); e = Add(v, 0.25); s = Sqrt(e); y = Div(d, s)", "drop their axes");
+    assert_unrecognized(RECOGNIZED,
+                        X MEAN("[2]") "q = Square(d); v = ReduceMean(q, [2]) keep_dims=1; s = Sqrt(v); e = "
+                                      "Add(s, 0.25); y = Div(d, e)",
+                        NULL);
+    assert_unrecognized(RECOGNIZED,
+                        X MEAN("[2]") "q = Square(d); " VARIANCE("[1]") "s = Sqrt(e); y = Div(d, s)",
+                        "different axes");
+    assert_unrecognized(
+        RECOGNIZED,
+        "x = Input : f32[3,3]; " MEAN(
+            "[1]") "q = Square(d); v = ReduceMean(q, [1]); e = Add(v, 0.25); s = Sqrt(e); y = Div(d, s)",
+        "drop their axes");
     assert_unrecognized(RECOGNIZED, X KERAS("[2]", "[4]") "return y, m", "needed elsewhere");
     assert_unrecognized(FOR_TENSORFLOW, X KERAS("[2]", "[4]"), NULL);
 }
@@ -49,17 +73,24 @@ TEST(a_norm_never_adds_a_transpose)
 {
     assert_unrecognized(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]"), "would need transposes");
     assert_unrecognized(FOR_ONNX(17), IMAGE KERAS("[1,2]", "[5]"), "would need transposes");
-    assert_ops_become(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1])", "Transpose LayerNorm");
-    assert_ops_become(FOR_ONNX(17), "r = Input : f32[2,3,5,4]; x = Transpose(r, [0,3,1,2]); " KERAS("[1]", "[4,1,1]"), "LayerNorm Transpose");
-    assert_unrecognized(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1]); return t, y", "would need transposes");
+    assert_ops_become(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1])",
+                      "Transpose LayerNorm");
+    assert_ops_become(FOR_ONNX(17),
+                      "r = Input : f32[2,3,5,4]; x = Transpose(r, [0,3,1,2]); " KERAS("[1]", "[4,1,1]"),
+                      "LayerNorm Transpose");
+    assert_unrecognized(FOR_ONNX(17),
+                        IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1]); return t, y",
+                        "would need transposes");
 }
 
 TEST(layer_norm_before_its_opset)
 {
     assert_ops_become(FOR_ONNX(16), X KERAS("[2]", "[4]"), LAYER_NORM_SPELLED);
-    assert_unrecognized(FOR_ONNX(16), X TORCH("[2]") AFFINE("[4]"), NULL);
-    assert_ops_become(FOR_ONNX(16), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1])", "Transpose Reshape " LAYER_NORM_SPELLED " Reshape");
-    assert_ops_become(FOR_ONNX(16), "r = Input : f32[N,4,T]; x = Transpose(r, [0,2,1]); " KERAS("[2]", "[4]"), "Transpose Reshape " LAYER_NORM_SPELLED " Shape Reshape");
+    assert_ops_become(FOR_ONNX(16), X TORCH("[2]") AFFINE("[4]"), LAYER_NORM_SPELLED);
+    assert_ops_become(FOR_ONNX(16), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1])",
+                      "Transpose Reshape " LAYER_NORM_SPELLED " Reshape");
+    assert_ops_become(FOR_ONNX(16), "r = Input : f32[N,4,T]; x = Transpose(r, [0,2,1]); " KERAS("[2]", "[4]"),
+                      "Transpose Reshape " LAYER_NORM_SPELLED " Shape Reshape");
 }
 
 TEST(rms_norm)
@@ -92,4 +123,8 @@ TEST(group_norm_for_onnx)
     assert_unrecognized(FOR_ONNX(21), TORCH_GROUPS("1") AFFINE("[6,1,1]"), NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(layer_norm), cmocka_unit_test(a_scale_that_does_not_fit_stays_outside), cmocka_unit_test(what_only_resembles_a_norm_stays), cmocka_unit_test(a_norm_never_adds_a_transpose), cmocka_unit_test(layer_norm_before_its_opset), cmocka_unit_test(rms_norm), cmocka_unit_test(instance_norm), cmocka_unit_test(group_norm), cmocka_unit_test(group_norm_for_onnx))
+RUN_TESTS(cmocka_unit_test(layer_norm), cmocka_unit_test(a_scale_that_does_not_fit_stays_outside),
+          cmocka_unit_test(what_only_resembles_a_norm_stays), cmocka_unit_test(a_norm_never_adds_a_transpose),
+          cmocka_unit_test(layer_norm_before_its_opset), cmocka_unit_test(rms_norm),
+          cmocka_unit_test(instance_norm), cmocka_unit_test(group_norm),
+          cmocka_unit_test(group_norm_for_onnx))

@@ -6,7 +6,8 @@
 static Pipeline run_recipe(Recipe recipe, const Model *model)
 {
     Registry registry = {arena_child(test_arena())};
-    gopt_optimize_options options = {sizeof options, recipe.passes, .target = target_of_format(recipe.target)};
+    gopt_optimize_options options = {sizeof options, recipe.passes,
+                                     .target = target_of_format(recipe.target)};
     Pipeline pipeline;
     assert_ok(register_builtin_passes(&registry, &err));
     assert_ok(pipeline_run(&pipeline, &registry, model, &options, &err));
@@ -35,7 +36,7 @@ const Model *assert_ops_become(Recipe recipe, const char *text, const char *ops)
     assert_ok(gopt_verify(&verification, before, after, NULL, &options, &err));
     assert_int_equal(verification->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verification);
-    assert_ptr_equal(run_recipe(recipe, after).stage, after);
+    assert_prints(run_recipe(recipe, after).model, model_print(after, test_arena(), PRINT_BARE));
     return after;
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 #define FOR_TENSORFLOW ((Recipe){"recognize,spell", FORMAT_TENSORFLOW})
 
 /* The result has these ops besides inputs and constants, as in "Mul Add". It computes what the original does,
- * and a second run leaves it alone. */
+ * and a second run gives it again. */
 const Model *assert_ops_become(Recipe recipe, const char *text, const char *ops);
 
 /* Nothing changes, and a rule gives a reason that contains `reason`, unless that is NULL. */
