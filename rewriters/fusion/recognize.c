@@ -70,6 +70,26 @@ bool is_filled_with(const Tensor *tensor, double number)
     return true;
 }
 
+Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes)
+{
+    Node *node = BUILD(rewriter, OP_RESHAPE, x, literal_ints(rewriter->graph, rank, sizes));
+    attr_set_int(node, "zero_copies", 1);
+    return built(node);
+}
+
+Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like)
+{
+    Type type = like->fact.type;
+    int unknown = 0;
+    for (int axis = 0; axis < type.rank; axis++) {
+        unknown += type.dims[axis] < 1;
+        type.dims[axis] = type.dims[axis] < 1 ? -1 : type.dims[axis];
+    }
+    if (unknown <= 1)
+        return emit_reshaped(rewriter, x, type.rank, type.dims);
+    return EMIT(rewriter, OP_RESHAPE, x, EMIT(rewriter, OP_SHAPE, like));
+}
+
 Status recognize_pass(PassRun *run)
 {
     TRY(recognize_norms(run));

@@ -33,5 +33,7 @@ unsigned reduced_axes(const Node *reduction);
 
 bool is_filled_with(const Tensor *tensor, double number);
 Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm);
+Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes); /* 0 keeps a size */
+Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like);
 
 #endif

@@ -4,6 +4,8 @@
 #include "graph/census.h"
 #include "graph/view.h"
 
+#include <string.h>
+
 /* clang-format off */
 #define MEAN "mean=ReduceMean(x, $_)"
 #define SAME_MEAN "{" MEAN " / Identity(" MEAN ")}" /* tf.nn.moments stops a gradient */
@@ -146,9 +148,17 @@ static Value *emit_trailing(Rewriter *rewriter, const Norm *norm, const Trailing
 {
     Value *scale = emit_parameter(rewriter, norm->scale, 1, &form->spread, &form->shape);
     Value *bias = norm->bias ? emit_parameter(rewriter, norm->bias, 0, &form->spread, &form->shape) : NULL;
-    Node *node = BUILD(rewriter, form->op, x, literal_int(rewriter->graph, -form->shape.rank), scale, bias);
+
+    /* ONNX Runtime would push a transpose into the spelling before it fuses that. A reshape stops it. */
+    int64_t sizes[MAX_RANK + 1] = {-1};
+    memcpy(sizes + 1, form->shape.dims, sizeof form->shape.dims);
+    bool flattens = !has_op(rewriter, form->op) && value_is(x, OP_TRANSPOSE) && form->axis > 1;
+    Value *rows = flattens ? emit_reshaped(rewriter, x, form->shape.rank + 1, sizes) : x;
+
+    Node *node =
+        BUILD(rewriter, form->op, rows, literal_int(rewriter->graph, -form->shape.rank), scale, bias);
     attr_set_float(node, "epsilon", norm->epsilon);
-    return built(node);
+    return flattens ? emit_reshaped_like(rewriter, built(node), x) : built(node);
 }
 
 /* An InstanceNorm or a GroupNorm of `image`, whose channels are those axes of x; NULL if it cannot be. */

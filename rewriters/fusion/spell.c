@@ -44,26 +44,6 @@ static Verdict spell_activation(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, emit_formula(rewriter, activation_formula(root, dtype), &names));
 }
 
-static Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes)
-{
-    Node *node = BUILD(rewriter, OP_RESHAPE, x, literal_ints(rewriter->graph, rank, sizes));
-    attr_set_int(node, "zero_copies", 1);
-    return built(node);
-}
-
-static Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like)
-{
-    Type type = like->fact.type;
-    int unknown = 0;
-    for (int axis = 0; axis < type.rank; axis++) {
-        unknown += type.dims[axis] < 1;
-        type.dims[axis] = type.dims[axis] < 1 ? -1 : type.dims[axis];
-    }
-    if (unknown <= 1)
-        return emit_reshaped(rewriter, x, type.rank, type.dims);
-    return EMIT(rewriter, OP_RESHAPE, x, EMIT(rewriter, OP_SHAPE, like));
-}
-
 static Value *emit_affine(Rewriter *rewriter, Value *x, Value *scale, Value *bias)
 {
     if (!value_is_fixed(scale) || !is_filled_with(scale->fact.constant, 1))
@@ -80,29 +60,20 @@ static Verdict spell_layer_norm(Rewriter *rewriter, const Match *match)
     const Type *type = &x->fact.type;
     if (!needs_spelling(rewriter) || scale->fact.type.dtype != type->dtype)
         return NO_MATCH;
-    int64_t axis = tensor_int(matched_tensor(match, "axis"), 0), axes[MAX_RANK], sizes[MAX_RANK + 1] = {-1};
+    int64_t axis = tensor_int(matched_tensor(match, "axis"), 0), axes[MAX_RANK];
     if (type->rank == RANK_UNKNOWN)
         return decline(rewriter, "the rank is unknown");
     int count = (int)(axis < 0 ? -axis : type->rank - axis);
-
-    /* ONNX Runtime would push a transpose into the spelling before it fuses that. A reshape stops it. */
-    bool flattens = value_is(x, OP_TRANSPOSE) && count + 1 < type->rank && scale->fact.type.rank <= count;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         axes[i] = i - count;
-        sizes[i + 1] = type->dims[type->rank - count + i];
-        flattens &= sizes[i + 1] > 0;
-    }
-    Value *bias = node_operand(root, 3);
-    flattens &= !bias || bias->fact.type.rank <= count;
-    Match names = {0};
-    bind(&names, "x", flattens ? emit_reshaped(rewriter, x, count + 1, sizes) : x);
+    Match names = *match;
     bind(&names, "axes", literal_ints(rewriter->graph, count, axes));
     bind(&names, "epsilon", emit_scalar(rewriter, type->dtype, attr_float(root, "epsilon")));
     const char *formula = root->op == OP_RMS_NORM
                               ? "Div(x, " ROOT_MEAN_SQUARE("x") ")"
                               : "Div(d=Sub(x, ReduceMean(x, axes)), " ROOT_MEAN_SQUARE("d") ")";
-    Value *y = emit_affine(rewriter, emit_formula(rewriter, formula, &names), scale, bias);
-    return replace_root(rewriter, flattens ? emit_reshaped_like(rewriter, y, x) : y);
+    Value *y = emit_formula(rewriter, formula, &names);
+    return replace_root(rewriter, emit_affine(rewriter, y, scale, node_operand(root, 3)));
 }
 
 static Value *emit_filled(Rewriter *rewriter, Type type, double number)
