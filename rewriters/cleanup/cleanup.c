@@ -22,9 +22,13 @@ static void clean_graphs(PassRun *run, Arena *scratch)
             steps[step](&cleaner);
             arena_clear(cleaner.scratch);
         }
+        /* No verification runs what only saves, restores or serves another signature, so it stays as it is.
+         */
+        const bool *needed = i == 0 ? graph_needed(cleaner.graph, scratch) : NULL;
         EACH_NODE (node, cleaner.graph)
-            EACH (body, node->bodies)
-                PUSH(scratch, graphs, *body);
+            if (!needed || needed[node->id])
+                EACH (body, node->bodies)
+                    PUSH(scratch, graphs, *body);
     }
 }
 

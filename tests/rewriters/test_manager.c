@@ -188,7 +188,22 @@ TEST(the_summary_of_a_saved_model_shows_its_signature)
     gopt_summary_free(summary);
 }
 
-RUN_TESTS(cmocka_unit_test(passes_run_in_order_and_are_recorded),
+TEST(a_body_that_no_output_needs_stays_as_it_is)
+{
+    Model *model = parse_model(
+        "x = Input : f32[2]; saved = Call(x) { p = Input; q = Identity(p); r = Neg(q); return r }\n"
+        "y = Relu(x); return y");
+    model_find(model, "saved")->producer->pinned = true;
+    Registry registry = {test_arena()};
+    Pipeline pipeline;
+    assert_ok(register_builtin_passes(&registry, &err));
+    assert_ok(pipeline_run(&pipeline, &registry, model, &(gopt_optimize_options){0}, &err));
+    const Graph *body = model_find(pipeline.model, "saved")->producer->bodies.at[0];
+    assert_int_equal(node_operand(node_operand(body->sink, 0)->producer, 0)->producer->op, OP_IDENTITY);
+}
+
+RUN_TESTS(cmocka_unit_test(a_body_that_no_output_needs_stays_as_it_is),
+          cmocka_unit_test(passes_run_in_order_and_are_recorded),
           cmocka_unit_test(a_failed_pass_is_named_and_leaves_no_mark),
           cmocka_unit_test(names_are_checked_before_anything_runs),
           cmocka_unit_test(options_carry_their_size), cmocka_unit_test(examples_specialize_only_when_frozen),
