@@ -142,6 +142,18 @@ static bool takes_bias(const Fold *fold)
            (layer->op != OP_MAT_MUL && target_has(fold->rewriter, HAS_CONV_BIAS));
 }
 
+/* For a layer that does not take it. TensorFlow's CPU fuses a BiasAdd into a grouped convolution too, and
+ * then fails to run it. */
+static Op bias_op(const Fold *fold)
+{
+    const Node *layer = fold->layer;
+    const Type *image = &node_operand(layer, 0)->fact.type, *filter = &node_operand(layer, 1)->fact.type;
+    bool grouped = layer->op == OP_CONV && attr_is(layer, "filter", "hwio") && image->rank == 4 &&
+                   filter->rank == 4 &&
+                   dims_differ(image->dims[channel_axis(layer, INPUT_SIDE)], filter->dims[2]);
+    return target_has(fold->rewriter, HAS_BIAS_ADD) && !grouped ? OP_BIAS_ADD : OP_ADD;
+}
+
 static bool shifts(const Fold *fold)
 {
     return fold->chains[INPUT_SIDE].shifts || fold->chains[OUTPUT_SIDE].shifts;
@@ -161,10 +173,7 @@ static bool is_gain(const Fold *fold)
         steps += !is_mover(step);
     if (steps != 1 || !shifts(fold) || takes_bias(fold))
         return steps > 0;
-    if (after->count != 1)
-        return after->count > 1;
-    Op op = after->at[0].node->op;
-    return op != OP_BIAS_ADD && (op != OP_ADD || target_has(fold->rewriter, HAS_BIAS_ADD));
+    return after->count > 1 || (after->count == 1 && after->at[0].node->op != bias_op(fold));
 }
 
 static bool is_own(const Value *constant)
@@ -251,9 +260,13 @@ static Value *set_bias(const Fold *fold, const Tensor *bias)
     if (takes_bias(fold))
         return result;
 
-    bool as_op = layer->op != OP_MAT_MUL || target_has(fold->rewriter, HAS_BIAS_ADD);
-    Node *add = BUILD(fold->rewriter, as_op ? OP_BIAS_ADD : OP_ADD, NULL, house_bias(fold, bias));
-    if (layer->op != OP_MAT_MUL && !node_is_channels_last(layer))
+    Type type = bias->type;
+    int inner_axes = result->fact.type.rank - 1 - channel_axis(layer, OUTPUT_SIDE);
+    while (bias_op(fold) == OP_ADD && type.rank <= inner_axes)
+        type.dims[type.rank++] = 1;
+    Node *add = BUILD(fold->rewriter, bias_op(fold), NULL,
+                      house_bias(fold, tensor_view(fold->rewriter->arena, type, bias->data)));
+    if (add->op == OP_BIAS_ADD && inner_axes > 0)
         attr_set_string(add, "layout", "nchw");
     node_move_after(add, layer);
     value_replace(result, node_result(add, 0));

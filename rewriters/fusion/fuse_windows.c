@@ -334,7 +334,8 @@ Verdict fold_dilation(Rewriter *rewriter, const Match *match)
     if (!dilation.join ||
         dilation.join->op != (split == OP_SPACE_TO_BATCH ? OP_BATCH_TO_SPACE : OP_DEPTH_TO_SPACE))
         return decline(rewriter, "its result is needed before the blocks are joined");
-    if (!target_has(rewriter, HAS_ANY_WINDOW) && (window->spatial != 2 || window->filter == FILTER_HWCM))
+    if (!target_has(rewriter, HAS_ANY_WINDOW) &&
+        (window->spatial != 2 || window->filter == FILTER_HWCM || window->groups != 1))
         return decline(rewriter, "the target does not dilate this kind of convolution");
 
     const char *obstacle = absorb_blocks(rewriter, &dilation);
