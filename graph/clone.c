@@ -65,6 +65,7 @@ Graph *graph_clone(Model *into, const Graph *graph)
     copy->branches = graph->branches;
     copy->record = graph->record;
     copy->edited = graph->edited;
+    copy->stays_apart = graph->stays_apart;
     copy->interface_pinned = graph->interface_pinned;
     arena_free(scratch);
     return copy;

@@ -78,6 +78,34 @@ void node_move_waiters(Node *from, Node *to)
     }
 }
 
+bool is_model_output(const Value *value)
+{
+    EACH_USE (use, value)
+        if (use->reader->op == OP_RETURN)
+            return !use->reader->graph->owner;
+    return false;
+}
+
+void node_remove_operand(Node *node, int slot)
+{
+    use_set(node->operands.at[slot], NULL);
+    for (node->operands.count--; slot < node->operands.count; slot++) {
+        node->operands.at[slot] = node->operands.at[slot + 1];
+        node->operands.at[slot]->slot = slot;
+    }
+    node_mark_edited(node);
+}
+
+void node_become(Node *node, Op op)
+{
+    EACH (use, node->operands)
+        use_set(*use, NULL);
+    node->operands.count = node->attrs.count = node->bodies.count = node->captures = 0;
+    node->op = op;
+    node->record = NULL;
+    node_mark_edited(node);
+}
+
 bool node_can_go(const Node *node)
 {
     return !node_is_read(node) && !node->pinned && node->op != OP_INPUT &&

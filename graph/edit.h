@@ -14,6 +14,13 @@ bool inherit_controls(Node *node, const Value *known);
 void node_copy_controls(Node *node, const Node *from);
 void node_move_waiters(Node *from, Node *to); /* what waited for one waits for the other */
 
+bool is_model_output(const Value *value);
+
+/* The later operands move up. */
+void node_remove_operand(Node *node, int slot);
+/* It keeps its names, results and control edges, and loses its operands, attributes, bodies and record. */
+void node_become(Node *node, Op op);
+
 /* Nothing reads it, waits for it or knows its name, and it has no effect. */
 bool node_can_go(const Node *node);
 

@@ -118,6 +118,23 @@ void infer_body(Graph *body, const Fact *inputs)
     (void)finish_walk(&walk, &(Error){0});
 }
 
+void infer_for_any_caller(Model *model, Arena *scratch)
+{
+    Graphs graphs = model_graphs(model, scratch);
+    EACH (graph, graphs) {
+        if (!(*graph)->interface_pinned)
+            continue;
+        Fact *facts = NEW_ARRAY(scratch, Fact, (*graph)->inputs.count);
+        for (int i = 0; i < (*graph)->inputs.count; i++) {
+            const Value *input = node_result((*graph)->inputs.at[i], 0);
+            facts[i] = input->fact;
+            if (input->fact.type.dtype != DT_RESOURCE) /* every caller hands in the model's own variables */
+                facts[i] = (Fact){input->declared ? *input->declared : type_unranked(input->fact.type.dtype)};
+        }
+        infer_body(*graph, facts);
+    }
+}
+
 void model_note_examples(Model *model, const Example *examples, int count)
 {
     Walk walk = start_walk(model->main);

@@ -86,6 +86,7 @@ struct Graph {
     const void *record;
     bool edited;           /* it, or a body within it, changed since it was read */
     bool branches;         /* it has nodes that BRANCH, as of model_settle() */
+    bool stays_apart;      /* a function that its file marks as not to be inlined */
     bool interface_pinned; /* a body that is also called from outside: its inputs and outputs keep their
                               layout */
 };
@@ -158,6 +159,7 @@ Use *node_set_operand(Node *node, int slot, Value *value); /* adds absent operan
 void node_add_control(Node *node, Node *first);
 void node_add_body(Node *node, Graph *body);
 void node_move_after(Node *node, Node *previous); /* to the front if `previous` is NULL */
+void node_move_before(Node *node, Node *next);    /* which may be in another graph; it gets new ids */
 void node_remove(Node *node);                     /* nothing may read it or wait for it */
 void node_mark_edited(Node *node);                /* setting attributes and literal operands does this */
 void graph_mark_edited(Graph *graph);             /* and every edit does this */

@@ -108,6 +108,17 @@ void node_move_after(Node *node, Node *previous)
     link_after(node, previous);
 }
 
+void node_move_before(Node *node, Node *next)
+{
+    unlink_node(node);
+    node->graph = next->graph;
+    node->id = node->graph->node_limit++;
+    EACH (result, node->results)
+        (*result)->id = node->graph->value_limit++;
+    link_after(node, next->previous);
+    graph_mark_edited(node->graph);
+}
+
 void node_remove(Node *node)
 {
     EACH (use, node->operands)

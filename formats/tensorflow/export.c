@@ -259,6 +259,9 @@ Status graphdef_export(Tf__GraphDef **out, const Model *model, Arena *scratch, E
                                     : TF_NEW(scratch, FunctionDefLibrary, function_def_library);
         def->library->function = library.functions.at;
         def->library->n_function = library.functions.count;
+        if (record && record->def->library && model->main->edited &&
+            !record->options.functions_called_from_outside)
+            tf_drop_orphans(def, record->def, scratch);
     }
     return GOPT_OK;
 }

@@ -43,6 +43,8 @@ void tf_renew_shapes(AttrMap map, const char *name, Value *const *values, int co
 Status tf_write_graph(Written *written, const Graph *graph, Library *library);
 
 /* export_function.c */
+/* Removes the functions that have lost their last caller since `old`. Both have a library. */
+void tf_drop_orphans(Tf__GraphDef *def, const Tf__GraphDef *old, Arena *arena);
 void tf_open_library(Library *library, const Model *model, const GraphRecord *record);
 Status tf_write_bodies(Draft *draft, const Node *node, Library *library);
 

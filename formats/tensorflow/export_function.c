@@ -76,6 +76,34 @@ static void note_users(Search *search, const Graph *graph)
             need_called_by(search, node->record);
 }
 
+static Entry *enter_functions(Library *library, const Tf__FunctionDefLibrary *from)
+{
+    Entry *entries = NEW_ARRAY(library->arena, Entry, from->n_function);
+    for (size_t i = 0; i < from->n_function; i++) {
+        entries[i] = (Entry){from->function[i], (int)i};
+        PUSH(library->arena, library->functions, from->function[i]);
+        table_put(&library->entries, from->function[i]->signature->name, &entries[i]);
+    }
+    return entries;
+}
+
+/* Adds what the gradient tables name, and whatever needed functions call. */
+static void finish_search(Search *search, const Tf__FunctionDefLibrary *tables)
+{
+    for (size_t i = 0; i < tables->n_gradient; i++) {
+        need(search, tables->gradient[i]->function_name);
+        need(search, tables->gradient[i]->gradient_func);
+    }
+    for (size_t i = 0; i < tables->n_registered_gradients; i++)
+        need(search, tables->registered_gradients[i]->gradient_func);
+    while (search->pending.count) {
+        const Tf__FunctionDef *function = search->pending.at[--search->pending.count]->function;
+        need_named_in(search, function->attr, function->n_attr);
+        for (size_t i = 0; i < function->n_node_def; i++)
+            need_called_by(search, function->node_def[i]);
+    }
+}
+
 void tf_open_library(Library *library, const Model *model, const GraphRecord *record)
 {
     Arena *arena = library->arena;
@@ -83,13 +111,9 @@ void tf_open_library(Library *library, const Model *model, const GraphRecord *re
     const Tf__FunctionDefLibrary *old = record ? record->def->library : NULL;
     if (!old)
         return;
-    Entry *entries = NEW_ARRAY(arena, Entry, old->n_function);
-    for (size_t i = 0; i < old->n_function; i++) {
-        entries[i] = (Entry){old->function[i], (int)i};
-        PUSH(arena, library->functions, old->function[i]);
-        table_put(&library->entries, old->function[i]->signature->name, &entries[i]);
-        table_put(&library->taken, old->function[i]->signature->name, &entries[i]);
-    }
+    const Entry *entries = enter_functions(library, old);
+    EACH (function, library->functions)
+        table_put(&library->taken, (*function)->signature->name, library);
 
     Search search = {library};
     Graphs graphs = model_graphs(model, arena);
@@ -98,18 +122,35 @@ void tf_open_library(Library *library, const Model *model, const GraphRecord *re
     for (size_t i = 0; i < old->n_function; i++)
         if (!entries[i].edited || record->options.functions_called_from_outside)
             need(&search, old->function[i]->signature->name);
-    for (size_t i = 0; i < old->n_gradient; i++) {
-        need(&search, old->gradient[i]->function_name);
-        need(&search, old->gradient[i]->gradient_func);
+    finish_search(&search, old);
+}
+
+/* An entry for each function, of which those are needed that the graph leads to, or that `before` does not.
+ */
+static Library find_called(const Tf__GraphDef *def, const Library *before, Arena *arena)
+{
+    Library library = {arena, .entries.arena = arena};
+    Search search = {&library};
+    enter_functions(&library, def->library);
+    for (size_t i = 0; i < def->n_node; i++)
+        need_called_by(&search, def->node[i]);
+    EACH (function, library.functions) {
+        const Entry *old = before ? table_get(&before->entries, (*function)->signature->name) : NULL;
+        if (old && !old->needed)
+            need(&search, (*function)->signature->name);
     }
-    for (size_t i = 0; i < old->n_registered_gradients; i++)
-        need(&search, old->registered_gradients[i]->gradient_func);
-    while (search.pending.count) {
-        const Tf__FunctionDef *function = search.pending.at[--search.pending.count]->function;
-        need_named_in(&search, function->attr, function->n_attr);
-        for (size_t i = 0; i < function->n_node_def; i++)
-            need_called_by(&search, function->node_def[i]);
-    }
+    finish_search(&search, def->library);
+    return library;
+}
+
+void tf_drop_orphans(Tf__GraphDef *def, const Tf__GraphDef *old, Arena *arena)
+{
+    Library before = find_called(old, NULL, arena), after = find_called(def, &before, arena);
+    size_t kept = 0;
+    EACH (function, after.functions)
+        if (((Entry *)table_get(&after.entries, (*function)->signature->name))->needed)
+            def->library->function[kept++] = (Tf__FunctionDef *)*function;
+    def->library->n_function = kept;
 }
 
 static Tf__StringEntry *string_entry(const char *key, const char *value, Arena *arena)

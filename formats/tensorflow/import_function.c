@@ -142,6 +142,16 @@ static bool has_effect(const Node *node)
     return node->op == OP_ASSIGN || node->op == OP_ASSERT || (node->op == OP_OPAQUE && node->operands.count);
 }
 
+/* The shape that the function was traced for. Only a function with other callers than ours needs it. */
+static void declare_argument(const Scope *scope, Value *input, size_t index)
+{
+    const Tf__FunctionDef *function = scope->body->function;
+    const Tf__ListValue *shapes = tf_list(TF_ATTR(function, "_input_shapes"));
+    bool is_shared = scope->importer->options.functions_called_from_outside || scope->graph->interface_pinned;
+    if (is_shared && shapes->n_shape == function->signature->n_input_arg)
+        tf_declare(input, type_from_shape(DT_UNKNOWN, shapes->shape[index]));
+}
+
 static Status read_body(Scope *scope)
 {
     const Tf__FunctionDef *function = scope->body->function;
@@ -150,6 +160,7 @@ static Status read_body(Scope *scope)
         DType dtype = dtype_from_tensorflow(tf_parameter_type(scope->body, arg));
         Value *input = graph_add_input(scope->graph, arg->name, type_unranked(dtype));
         tf_declare(input, type_unranked(dtype));
+        declare_argument(scope, input, i);
         TRY(tf_enter_node(scope, input->producer));
     }
     TRY(tf_import_nodes(scope, function->node_def, function->n_node_def));
@@ -170,12 +181,20 @@ static bool is_known_outside(const Scope *scope, const Node *caller, const Tf__F
            TF_ATTR(function, "api_implements") || TF_ATTR(function, "_implements");
 }
 
+static bool is_marked(const Tf__FunctionDef *function, const char *name)
+{
+    const Tf__AttrValue *mark = TF_ATTR(function, name);
+    return TF_HOLDS(mark, B) && mark->b;
+}
+
 Status tf_instantiate(const Scope *scope, Node *caller, const BodyRecord *callee)
 {
     Importer *importer = scope->importer;
     Graph *graph = graph_new(importer->model, callee->function->signature->name);
     graph->record = arena_copy(importer->model->arena, callee, sizeof *callee);
     graph->interface_pinned = is_known_outside(scope, caller, callee->function);
+    graph->stays_apart =
+        is_marked(callee->function, "_noinline") || is_marked(callee->function, "_XlaMustCompile");
     node_add_body(caller, graph);
 
     Arena *scratch = arena_child(importer->scratch);

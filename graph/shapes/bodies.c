@@ -39,15 +39,13 @@ Status shape_opaque(Inference *inference)
     return GOPT_OK;
 }
 
-/* The body that will run, or -1 if that is unknown. */
-static int chosen_body(const Inference *inference)
+int chosen_body(const Node *node, const Fact *fact)
 {
-    const Node *node = inference->node;
-    if (node->op == OP_CALL || type_count(operand_type(inference, 0)) != 1)
+    if (type_count(&fact->type) != 1)
         return -1;
-    if (node->op == OP_IF && attr_int(node, "by_size") && operand_type(inference, 0)->rank > 0)
+    if (node->op == OP_IF && attr_int(node, "by_size") && fact->type.rank > 0)
         return 0;
-    Dim choice = fact_element(inference->in[0], 0);
+    Dim choice = fact_element(fact, 0);
     if (!dim_is_number(choice))
         return -1;
     if (node->op == OP_IF)
@@ -59,7 +57,7 @@ static int chosen_body(const Inference *inference)
 Status shape_branches(Inference *inference)
 {
     const Node *node = inference->node;
-    int chosen = inference->symbols ? chosen_body(inference) : -1;
+    int chosen = inference->symbols && node->op != OP_CALL ? chosen_body(node, inference->in[0]) : -1;
     for (int i = 0; inference->symbols && i < node->bodies.count; i++) {
         Graph *body = node->bodies.at[i];
         infer_body(body, facts_for(inference, body, body->inputs.count));

@@ -1,5 +1,7 @@
 #include "rewriters/cleanup/cleanup.h"
 
+#include "graph/infer.h"
+#include "rewriters/cleanup/simplify.h"
 #include "rewriters/cleanup/steps.h"
 
 /* A round follows chains to their ends. Another is needed only where one kind of step makes work for an
@@ -7,12 +9,14 @@
 enum { MOST_ROUNDS = 64 };
 
 static void (*const steps[])(Cleaner *) = {
-    prune_controls,   bypass_identities,    remove_dead_code, fold_small_constants,
-    remove_dead_code, fold_large_constants, remove_dead_code,
+    resolve_switches,     prune_controls,   bypass_identities, trim_interfaces,      remove_dead_code,
+    fold_small_constants, remove_dead_code, merge_duplicates,  fold_large_constants, remove_dead_code,
 };
 
 static void clean_graphs(PassRun *run, Arena *scratch)
 {
+    infer_for_any_caller(run->model, scratch);
+    inline_bodies(run, scratch);
     Cleaner cleaner = {run, NULL, arena_child(scratch), room_for_constants(run->model, scratch)};
     Graphs graphs = {0};
     PUSH(scratch, graphs, run->model->main);
@@ -39,9 +43,14 @@ static Status clean(PassRun *run)
         int64_t edits = run->model->edits;
         clean_graphs(run, scratch);
         arena_clear(scratch);
+        bool changed = run->model->edits != edits;
+        if (!changed && round > 0)
+            return GOPT_OK;
+        if (changed)
+            TRY(pass_settle(run));
+        TRY(simplify(run));
         if (run->model->edits == edits)
             return GOPT_OK;
-        TRY(pass_settle(run));
     }
     pass_decline(run, (gopt_declined_rule){"cleanup", "", "it was stopped before it ran out of work"});
     return GOPT_OK;

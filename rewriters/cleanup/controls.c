@@ -1,6 +1,6 @@
 /* Control edges that order nothing. */
-#include "rewriters/cleanup/effects.h"
 #include "rewriters/cleanup/steps.h"
+#include "rewriters/rules/effects.h"
 
 /* `awaited` holds, by id, the last node that was seen to wait for each. A Merge needs only one of its
  * operands, and a Switch's result says more than that it is done. */

@@ -1,6 +1,6 @@
 /* Dead code: what no output, pinned node or effect needs. */
-#include "rewriters/cleanup/effects.h"
 #include "rewriters/cleanup/steps.h"
+#include "rewriters/rules/effects.h"
 
 typedef struct {
     Graph *graph;

@@ -3,7 +3,7 @@
 #include "executor/reference/reference.h"
 #include "graph/census.h"
 #include "graph/edit.h"
-#include "rewriters/cleanup/effects.h"
+#include "rewriters/rules/effects.h"
 
 /* Runtimes and converters look for these around weights. */
 static bool quantizes(Op op)

@@ -2,9 +2,9 @@
  * results are worth their bytes, and what those need. Only that is then computed. */
 #include "graph/census.h"
 #include "graph/cost.h"
-#include "rewriters/cleanup/effects.h"
 #include "rewriters/cleanup/evaluate.h"
 #include "rewriters/cleanup/steps.h"
+#include "rewriters/rules/effects.h"
 #include "rewriters/rules/pattern.h"
 
 enum {

@@ -2,9 +2,9 @@
  * and its readers are inferred anew, so one sweep follows a chain of any length. */
 #include "graph/edit.h"
 #include "graph/shape.h"
-#include "rewriters/cleanup/effects.h"
 #include "rewriters/cleanup/evaluate.h"
 #include "rewriters/cleanup/steps.h"
+#include "rewriters/rules/effects.h"
 #include "rewriters/rules/rules.h"
 
 typedef struct {

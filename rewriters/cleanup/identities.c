@@ -1,16 +1,9 @@
 /* Identities that do nothing: their readers read the operand instead. */
-#include "rewriters/cleanup/effects.h"
+#include "graph/edit.h"
 #include "rewriters/cleanup/steps.h"
+#include "rewriters/rules/effects.h"
 
 #include <string.h>
-
-static bool is_output(const Value *value)
-{
-    EACH_USE (use, value)
-        if (use->reader->op == OP_RETURN)
-            return true;
-    return false;
-}
 
 /* Otherwise settling the model would put an Identity back. Random streams go by the names of their nodes and
  * of the nodes around those. */
@@ -19,7 +12,7 @@ static bool can_take_output_name(const Value *value)
     const Node *node = value->producer;
     return node && node->graph->model->format != FORMAT_TENSORFLOW && node->op != OP_INPUT &&
            node->op != OP_CONST && !op_is(node->op, RANDOM) && (*node->name || !node->bodies.count) &&
-           !node->pinned && !is_output(value);
+           !node->pinned && !is_model_output(value);
 }
 
 /* One may take a snapshot of a variable, copy to another device, or stop a gradient. */

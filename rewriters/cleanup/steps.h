@@ -12,11 +12,17 @@ typedef struct {
     int64_t room;   /* the bytes by which the model's constants may still grow */
 } Cleaner;
 
+void resolve_switches(Cleaner *cleaner);
 void remove_dead_code(Cleaner *cleaner);
 void prune_controls(Cleaner *cleaner);
 void bypass_identities(Cleaner *cleaner);
 void fold_small_constants(Cleaner *cleaner);
 void fold_large_constants(Cleaner *cleaner);
+void merge_duplicates(Cleaner *cleaner);
+void trim_interfaces(Cleaner *cleaner);
+
+/* This one works on the whole model. */
+void inline_bodies(PassRun *run, Arena *scratch);
 
 /* What `room` starts as. */
 int64_t room_for_constants(const Model *model, Arena *scratch);

@@ -162,7 +162,7 @@ const Tensor *matched_tensor(const Match *match, const char *name)
     return matched(match, name) ? matched(match, name)->fact.constant : NULL;
 }
 
-static bool is_matched(const Match *match, const Node *node)
+bool match_has(const Match *match, const Node *node)
 {
     for (int i = 0; i < match->node_count; i++)
         if (match->nodes[i] == node)
@@ -178,7 +178,7 @@ bool match_is_closed(const Match *match)
             return false;
         EACH (result, node->results)
             EACH_USE (use, *result)
-                if (!is_matched(match, use->reader))
+                if (!match_has(match, use->reader))
                     return false;
     }
     return true;
@@ -229,7 +229,7 @@ static bool solve_node(Search *search, const Goal *goal)
         if (node_operand(node, slot))
             return false;
 
-    if (!is_matched(match, node))
+    if (!match_has(match, node))
         match->nodes[match->node_count++] = node;
     bool found = solve_operands(search, pattern, node, count, false, goal->next) ||
                  (count == 2 && commutes(node->op) && node_operand(node, 0) != node_operand(node, 1) &&
@@ -244,7 +244,8 @@ static bool solve_kind(Search *search, const Goal *goal)
     const Value *value = goal->value;
     switch (pattern->kind) {
     case ANY_VALUE: return !value_is_reference(value) && solve(search, goal->next);
-    case CONSTANT: return value_is_fixed(value) && !inherit_controls(NULL, value) && solve(search, goal->next);
+    case CONSTANT:
+        return value_is_fixed(value) && !inherit_controls(NULL, value) && solve(search, goal->next);
     case NUMBER:
         return is_about(value, pattern->number) && value_is_fixed(value) && !inherit_controls(NULL, value) &&
                solve(search, goal->next);

@@ -39,6 +39,8 @@ Value *matched(const Match *match, const char *name);
 Node *matched_node(const Match *match, const char *name);
 const Tensor *matched_tensor(const Match *match, const char *name);
 
+bool match_has(const Match *match, const Node *node);
+
 /* True if nothing outside the match needs any of its nodes but the root, so that they go when that does. */
 bool match_is_closed(const Match *match);
 

@@ -2,12 +2,12 @@
 
 #include "graph/census.h"
 #include "graph/edit.h"
+#include "graph/infer.h"
 #include "graph/names.h"
-#include "graph/shape.h"
 
 /* A sweep sees what the rewrites before it in the graph made, so most take two: one to work, one to find
  * nothing. */
-enum { MOST_SWEEPS = 16, MOST_RETRIES = 8 };
+enum { MOST_SWEEPS = 16, MOST_RETRIES = 8, MOST_SEARCHED = 64 };
 
 typedef struct {
     const Rule *rule;
@@ -27,6 +27,35 @@ Verdict decline(Rewriter *rewriter, const char *reason)
 {
     rewriter->reason = reason;
     return DECLINED;
+}
+
+/* Whoever waits for `value` waits for this too. */
+static bool is_behind(const Value *earlier, const Value *value)
+{
+    for (int steps = 0; value && value != earlier && steps < MOST_SEARCHED; steps++)
+        value = value->producer && node_is_pure(value->producer) ? node_operand(value->producer, 0) : NULL;
+    return value == earlier;
+}
+
+bool may_drop(Rewriter *rewriter, const Value *value, const Value *kept)
+{
+    if (rewriter->graph->model->format == FORMAT_ONNX)
+        return true;
+    if (!rewriter->gates.by_id)
+        rewriter->gates = find_gates(rewriter->graph, rewriter->names.arena);
+    const Value *found[MOST_SEARCHED] = {value};
+    for (int i = 0, count = 1; i < count; i++) {
+        const Node *node = found[i] ? found[i]->producer : NULL;
+        if (!node || (node->id < rewriter->gates.limit && !is_gated(&rewriter->gates, found[i])) ||
+            is_behind(found[i], kept))
+            continue;
+        if (!node_is_pure(node) || node_is_stateful(node) || node->controls.count > 0 ||
+            count + node->operands.count > MOST_SEARCHED)
+            return false;
+        EACH (use, node->operands)
+            found[count++] = (*use)->value;
+    }
+    return true;
 }
 
 Node *build_node(Rewriter *rewriter, Op op, int count, Value *const *operands)
@@ -162,6 +191,7 @@ static void sweep(Sweeper *sweeper)
 {
     PassRun *run = sweeper->rewriter.run;
     Arena *scratch = arena_child(run->scratch);
+    infer_for_any_caller(run->model, scratch);
     Nodes nodes = model_needed_nodes(run->model, scratch);
     sweeper->fired = false;
     sweeper->declined.count = 0;

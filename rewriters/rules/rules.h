@@ -3,6 +3,7 @@
 #define REWRITERS_RULES_RULES_H
 
 #include "rewriters/pass.h"
+#include "rewriters/rules/effects.h"
 #include "rewriters/rules/pattern.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     Arena *arena; /* the model's, for new tensors */
     const char *reason;
     Table names;      /* in the graph; filled when first needed */
+    Gates gates;      /* likewise */
     int first_new_id; /* of the nodes that the rule in hand builds */
 } Rewriter;
 
@@ -32,6 +34,9 @@ Status rules_run(PassRun *run, const Rule *rules, int count);
 
 /* `reason` completes "RULE declined at NODE: ...", and must outlive the pass. */
 Verdict decline(Rewriter *rewriter, const char *reason);
+
+/* True if a node that reads `kept` can stop reading `value` without leaving a branch or passing an effect. */
+bool may_drop(Rewriter *rewriter, const Value *value, const Value *kept);
 
 /* A new node with one result, before the root, on its device and named after it. NULL operands are absent.
  * Set its attributes, then take its result from built(), which infers what is known of it. */

@@ -1,21 +1,32 @@
-#include "rewriters/cleanup/effects.h"
+#include "rewriters/rules/effects.h"
 
 #include "graph/edit.h"
 
-static bool any_within(const Node *node, bool (*test)(const Node *))
+static bool node_has(const Node *node, bool (*test)(const Node *))
 {
     EACH (body, node->bodies)
-        EACH_NODE (inner, *body)
-            if (test(inner))
-                return true;
+        if (graph_has(*body, test))
+            return true;
+    return test(node);
+}
+
+bool graph_has(const Graph *graph, bool (*test)(const Node *))
+{
+    EACH_NODE (node, graph)
+        if (node_has(node, test))
+            return true;
     return false;
+}
+
+static bool is_effect(const Node *node)
+{
+    return node->op == OP_ASSIGN || node->op == OP_ASSERT || node->op == OP_CHECK_FINITE ||
+           (node->op == OP_OPAQUE && (node->operands.count > 0 || node->results.count == 0));
 }
 
 bool node_has_effect(const Node *node)
 {
-    return node->op == OP_ASSIGN || node->op == OP_ASSERT || node->op == OP_CHECK_FINITE ||
-           (node->op == OP_OPAQUE && (node->operands.count > 0 || node->results.count == 0)) ||
-           any_within(node, node_has_effect);
+    return node_has(node, is_effect);
 }
 
 bool node_is_pure(const Node *node)
@@ -26,7 +37,12 @@ bool node_is_pure(const Node *node)
 
 static bool is_stateful(const Node *node)
 {
-    return op_is(node->op, STATEFUL) || node->op == OP_CHECK_SHAPE || any_within(node, is_stateful);
+    return op_is(node->op, STATEFUL) || node->op == OP_CHECK_SHAPE;
+}
+
+bool node_is_stateful(const Node *node)
+{
+    return node_has(node, is_stateful);
 }
 
 /* ONNX has no effects, and no control edges to order them with. */
@@ -36,7 +52,7 @@ Gates find_gates(const Graph *graph, Arena *scratch)
     if (graph->model->format == FORMAT_ONNX)
         return gates;
     EACH_NODE (node, graph) {
-        bool gated = op_is(node->op, BRANCHES) || is_stateful(node);
+        bool gated = op_is(node->op, BRANCHES) || node_is_stateful(node);
         for (int edge = 0; !gated && edge < node_edge_count(node); edge++)
             gated = is_gated(&gates, node_edge(node, edge));
         gates.by_id[node->id] = gated;

@@ -1,11 +1,16 @@
 /* Which dependencies matter for more than the data that they carry. */
-#ifndef REWRITERS_CLEANUP_EFFECTS_H
-#define REWRITERS_CLEANUP_EFFECTS_H
+#ifndef REWRITERS_RULES_EFFECTS_H
+#define REWRITERS_RULES_EFFECTS_H
 
 #include "graph/ir.h"
 
+/* Some node in it, or in the bodies within it, passes the test. */
+bool graph_has(const Graph *graph, bool (*test)(const Node *));
+
 /* It, or a node in its bodies, may change a variable, fail on purpose or do what we do not know. */
 bool node_has_effect(const Node *node);
+
+bool node_is_stateful(const Node *node); /* likewise; reading a variable and drawing numbers count too */
 
 /* Its results follow from its operands alone. */
 bool node_is_pure(const Node *node);
