@@ -108,7 +108,7 @@ static void check(Case test)
         test.fetches[0] = "Identity:0";
     const Model *model = model_of(&test);
     gopt_inputs *inputs = inputs_of(&test);
-    gopt_optimize_options options = {sizeof options, .strategy = GOPT_STRATEGY_GREEDY,
+    gopt_optimize_options options = {sizeof options, "layout", .strategy = GOPT_STRATEGY_GREEDY,
                                      .layout = GOPT_LAYOUT_NCHW, .inputs = inputs};
     gopt_optimization *result;
     assert_ok(gopt_optimize(&result, model, &options, &err));
