@@ -62,7 +62,7 @@ static Step *step_at_depth(Step *step, int depth)
 
 static bool frame_contains(const Frame *outer, const Frame *inner)
 {
-    while (inner->depth > outer->depth)
+    while (inner && inner->depth > outer->depth)
         inner = inner->step.within;
     return inner == outer;
 }
@@ -188,6 +188,7 @@ static Step *last_reader(const Scheduler *scheduler, const Value *value, Step *m
         Step *reader = &scheduler->steps[use->reader->id];
         if (use->reader == scheduler->graph->sink)
             return NULL;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every step is within a frame */
         if (!reader->node || !frame_contains(maker->within, reader->within))
             continue;
         reader = step_at_depth(reader, maker->within->depth);

@@ -292,6 +292,7 @@ static Status parse_fields(Parser *p, ProtobufCMessage *message, int closer, int
     while (!accept(p, closer)) {
         const Field *field = NULL;
         TRY(parse_name(p, message, &field));
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): parse_name() sets it or fails */
         if (!accept(p, ':') && field->type != PROTOBUF_C_TYPE_MESSAGE)
             return expected(p, "a ':'", field->name);
         if (field_is_repeated(field) && accept(p, '['))
