@@ -48,7 +48,7 @@ static Type wanted_by_readers(const Value *value, int distance)
         Perm perm;
         if (use->slot != 0 || distance > FURTHEST_READER || asked++ >= MOST_READERS)
             continue;
-        if (reader->op == OP_CONV) {
+        if (reader->op == OP_CONV || reader->op == OP_FUSED_CONV) {
             by_this = wanted_by_convolution(reader, &node_operand(reader, 1)->fact.type);
         } else if (reader->op == OP_TRANSPOSE && transpose_perm(reader, &perm)) {
             by_this = wanted_by_readers(node_result(reader, 0), distance + 1);

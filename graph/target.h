@@ -12,7 +12,9 @@ typedef enum {
     HAS_BIAS_ADD = 1 << 1,   /* a BiasAdd fuses with the layer before it, where an Add may not */
     HAS_GEMM = 1 << 2,       /* a product of matrices takes an addend */
     HAS_ANY_WINDOW = 1 << 3, /* pads and dilations in every window; without it, in 2-D convolutions alone */
-    PREFERS_BATCH_NORM = 1 << 4 /* to a Mul and an Add, for channels-first images */
+    PREFERS_BATCH_NORM = 1 << 4, /* to a Mul and an Add, for channels-first images */
+    HAS_EPILOGUES = 1 << 5,      /* the convolutions and the product of graph/ops/fused.def */
+    HAS_CHAINS = 1 << 6          /* its Chain */
 } Forms;
 
 #define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)

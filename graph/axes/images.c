@@ -3,7 +3,8 @@
 
 static bool is_image(const struct Port *port)
 {
-    return port_is(port, "x") || port_is(port, "y") || port_is(port, "dx") || port_is(port, "dy");
+    return port_is(port, "x") || port_is(port, "y") || port_is(port, "dx") || port_is(port, "dy") ||
+           port_is(port, "residual");
 }
 
 static int image_rank(const Node *node, const Ports *operands)
