@@ -14,16 +14,15 @@ add_floor(formats GLOB formats/*.c USES floor_graph PkgConfig::PROTOBUF_C)
 add_schemas(formats)
 add_floor(executor GLOB executor/*.c EXCEPT "executor/(cpu|backends)/" USES floor_formats)
 add_floor(rewriters GLOB rewriters/*.c USES floor_executor)
-add_floor(cpu FOLDER executor GLOB executor/cpu/*.c executor/backends/*.c
+add_floor(cpu FOLDER executor GLOB executor/cpu/*.c executor/backends/*.c EXCEPT executor/cpu/kernels/
           USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C)
-# Without this, a loop that chooses between two floats does not vectorize.
-target_compile_options(floor_cpu PRIVATE -fno-trapping-math)
+include(cmake/Kernels.cmake)
 add_floor(profiler GLOB profiler/*.c USES floor_rewriters floor_cpu PkgConfig::JANSSON)
 add_schemas(profiler)
 add_floor(verifier GLOB verifier/*.c USES floor_profiler)
 
 set(core_floors floor_graph floor_formats floor_executor floor_rewriters)
-set(all_floors ${core_floors} floor_cpu floor_profiler floor_verifier)
+set(all_floors ${core_floors} floor_cpu ${kernel_floors} floor_profiler floor_verifier)
 add_public_library(graphopt-core ${core_floors})
 add_public_library(graphopt ${all_floors})
 

@@ -142,7 +142,8 @@ const char *chain_text(const Chain *chain, Arena *arena)
             text_printf(&text, ",%d", step->operands[1]);
         text_printf(&text, ")");
         if (step->p != 0 || step->q != 0)
-            text_printf(&text, "[%s,%s]", number_text(step->p, false).chars, number_text(step->q, false).chars);
+            text_printf(&text, "[%s,%s]", number_text(step->p, false).chars,
+                        number_text(step->q, false).chars);
     }
     return text.chars;
 }

@@ -1,6 +1,6 @@
 #include "executor/cpu/cpu.h"
 
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/isa.h"
 #include "graph/cost.h"
 
 #include <math.h>
@@ -9,54 +9,24 @@
 /* Below this many operations, waking other threads takes longer than the work. */
 enum { WORK_WORTH_SHARING = 1 << 16, FLOPS_PER_STEP = 32 };
 
-typedef struct {
-    Dnn *dnn;
-    int threads;
-} Cpu;
-
-static CpuKernel *const kernels[OP_COUNT] = {
-    [OP_CONV] = cpu_conv,
-    [OP_CONV_TRANSPOSE] = cpu_conv_transpose,
-    [OP_CONV_FILTER_GRAD] = cpu_conv_filter_grad,
-    [OP_MAX_POOL] = cpu_pool,
-    [OP_AVG_POOL] = cpu_pool,
-    [OP_GLOBAL_POOL] = cpu_global_pool,
-    [OP_MAT_MUL] = cpu_mat_mul,
-    [OP_GEMM] = cpu_gemm,
-    [OP_CLIP] = cpu_clip,
-    [OP_BIAS_ADD] = cpu_bias_add,
-    [OP_TRANSPOSE] = cpu_transpose,
-    [OP_CONCAT] = cpu_concat,
-    [OP_PAD] = cpu_pad,
-    [OP_REDUCE_SUM] = cpu_reduce,
-    [OP_REDUCE_MEAN] = cpu_reduce,
-    [OP_BATCH_NORM] = cpu_batch_norm,
-    [OP_LAYER_NORM] = cpu_layer_norm,
-    [OP_SOFTMAX] = cpu_softmax,
-#define UNARY(id, ...) [OP_##id] = cpu_unary,
-#define BINARY(id, ...) [OP_##id] = cpu_binary,
-#include "executor/cpu/pointwise.def"
-};
-
 static Status open_cpu(void **state, Arena *arena, int threads, Error *err)
 {
-    (void)err;
     Cpu *cpu = *state = NEW(arena, Cpu);
     cpu->dnn = dnn_new(arena);
     cpu->threads = threads > 0 ? threads : omp_get_max_threads();
-    return GOPT_OK;
+    arena_defer(arena, space_release, &cpu->workspace);
+    return isa_choose(&cpu->isa, err);
 }
 
 /* Operands that are neither float32 nor integers, such as half-precision statistics, go to the reference. */
-static bool fits_kernels(const Call *call)
+static bool fits_kernel(const struct CpuEntry *entry, const Call *call)
 {
     const Node *node = call->node;
     for (int slot = 0; slot < node->operands.count; slot++) {
         const Tensor *operand = call->in[slot];
         if (!operand)
             continue;
-        bool may_be_integer =
-            slot > 0 && kernels[node->op] != cpu_binary && dtype_is_integer(operand->type.dtype);
+        bool may_be_integer = slot > 0 && !entry->floats_only && dtype_is_integer(operand->type.dtype);
         if (operand->type.dtype == DT_F32 ? tensor_count(operand) == 0 : !may_be_integer)
             return false;
     }
@@ -80,25 +50,26 @@ static bool is_worth_sharing(const Call *call)
 }
 
 typedef struct {
-    Dnn *dnn;
+    Cpu *cpu;
     Call *call;
 } Attempt;
 
 static Status attempt_kernel(void *context)
 {
     const Attempt *attempt = context;
-    return kernels[attempt->call->node->op](attempt->dnn, attempt->call);
+    return attempt->cpu->isa->entries[attempt->call->node->op].kernel(attempt->cpu, attempt->call);
 }
 
 static Status run_cpu(void *state, Call *call, bool *taken)
 {
-    const Cpu *cpu = state;
-    if (!kernels[call->node->op] || !fits_kernels(call))
+    Cpu *cpu = state;
+    const struct CpuEntry *entry = &cpu->isa->entries[call->node->op];
+    if (!entry->kernel || !fits_kernel(entry, call))
         return GOPT_OK;
     /* oneDNN takes its number of threads from OpenMP. The host gets its own back, even if memory runs out. */
     int hosts_threads = omp_get_max_threads();
     omp_set_num_threads(is_worth_sharing(call) ? cpu->threads : 1);
-    Status status = arena_try(call->scratch, attempt_kernel, &(Attempt){cpu->dnn, call}, call->err);
+    Status status = arena_try(call->scratch, attempt_kernel, &(Attempt){cpu, call}, call->err);
     omp_set_num_threads(hosts_threads);
     *taken = status != DECLINED;
     return *taken ? status : GOPT_OK;

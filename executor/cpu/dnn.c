@@ -1,17 +1,12 @@
 #include "executor/cpu/dnn.h"
 
 #include "executor/cpu/dnn_versions.h"
+#include "executor/cpu/space.h"
 
 #include <oneapi/dnnl/dnnl_debug.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 64, SHAPES_PER_NODE = 4, SCRATCHPAD = DNN_ROLES };
-
-typedef struct {
-    void *data;
-    size_t size;
-} Space;
+enum { SHAPES_PER_NODE = 4, SCRATCHPAD = DNN_ROLES };
 
 struct Dnn {
     Arena *arena;
@@ -52,19 +47,14 @@ typedef struct {
 
 static dnnl_status_t reserve(Space *space, size_t size)
 {
-    if (size <= space->size)
-        return dnnl_success;
-    free(space->data);
-    space->data = aligned_alloc(ALIGNMENT, (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
-    space->size = space->data ? size : 0;
-    return space->data ? dnnl_success : dnnl_out_of_memory;
+    return space_reserve(space, size, &(Error){""}) == GOPT_OK ? dnnl_success : dnnl_out_of_memory;
 }
 
 static void dnn_free(void *object)
 {
     Dnn *dnn = object;
     for (int i = 0; i < COUNT_OF(dnn->spaces); i++)
-        free(dnn->spaces[i].data);
+        space_release(&dnn->spaces[i]);
     if (dnn->stream)
         dnnl_stream_destroy(dnn->stream);
     if (dnn->engine)
@@ -90,7 +80,7 @@ static void prepared_clear(void *object)
     }
     dnnl_primitive_destroy(prepared->primitive);
     dnnl_primitive_desc_destroy(prepared->description);
-    free(prepared->packed.data);
+    space_release(&prepared->packed);
     memset(prepared, 0, sizeof *prepared);
 }
 

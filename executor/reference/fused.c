@@ -74,6 +74,7 @@ Status ref_fused(Call *call)
         extend(&chain, epilogue.activation, 0);
     if (residual && epilogue.residual_last)
         extend(&chain, (Step){OP_ADD}, 2);
-    run_chain(call, &chain, (const Tensor *[]){product, bias ? bias : product, residual ? residual : product});
+    run_chain(call, &chain,
+              (const Tensor *[]){product, bias ? bias : product, residual ? residual : product});
     return GOPT_OK;
 }

@@ -14,7 +14,9 @@ Status shape_fused(Inference *inference)
     Inference before = *inference;
     before.node = &plain;
     TRY(match_floats(inference, plain.op == OP_CONV_TRANSPOSE ? "FFFiF" : "F"));
-    TRY((plain.op == OP_CONV ? shape_conv : plain.op == OP_MAT_MUL ? shape_mat_mul : shape_conv_transpose)(&before));
+    TRY((plain.op == OP_CONV      ? shape_conv
+         : plain.op == OP_MAT_MUL ? shape_mat_mul
+                                  : shape_conv_transpose)(&before));
 
     Type y = inference->out[0].type;
     if (plain.op == OP_MAT_MUL) {

@@ -49,7 +49,8 @@ static Value *as_vector(Rewriter *rewriter, Value *bias)
     int64_t count = type_count(&bias->fact.type);
     if (!bias->fact.constant)
         return EMIT(rewriter, OP_RESHAPE, bias, literal_ints(rewriter->graph, 1, &count));
-    return emit_tensor(rewriter, tensor_view(rewriter->arena, TYPE_OF(DT_F32, count), bias->fact.constant->data));
+    return emit_tensor(rewriter,
+                       tensor_view(rewriter->arena, TYPE_OF(DT_F32, count), bias->fact.constant->data));
 }
 
 /* Why the matched product cannot take the root into itself, or NULL. */
@@ -186,13 +187,15 @@ static void append_steps(Joined *joined, const Node *node, const Chain *own, con
 static bool join(Joined *joined, const Node *inner, const Node *outer)
 {
     Chain first, second, *chain = &joined->chain;
-    if (!chain_of(inner, &first) || !chain_of(outer, &second) || first.step_count + second.step_count > MAX_STEPS)
+    if (!chain_of(inner, &first) || !chain_of(outer, &second) ||
+        first.step_count + second.step_count > MAX_STEPS)
         return false;
     append_steps(joined, inner, &first, NULL);
     append_steps(joined, outer, &second, node_result(inner, 0));
     for (Step *step = chain->steps; step < chain->steps + chain->step_count; step++)
         for (int i = 0; i < COUNT_OF(step->operands); i++)
-            step->operands[i] = step->operands[i] < 0 ? chain->operand_count + ~step->operands[i] : step->operands[i];
+            step->operands[i] =
+                step->operands[i] < 0 ? chain->operand_count + ~step->operands[i] : step->operands[i];
     return chain->operand_count <= MAX_CHAIN_OPERANDS;
 }
 
@@ -217,14 +220,15 @@ Status fuse_kernels_pass(PassRun *run)
         {"residual into a product", "Add|AddN(" PRODUCT ", residual)", fuse_residual},
         {"activation into a product", UNARY "(" PRODUCT ", ...)", fuse_activation},
     };
-    if (run->target->fusions & FUSES_EPILOGUES)
+    if (run->target->forms & HAS_EPILOGUES)
         TRY(rules_run(run, epilogues, COUNT_OF(epilogues)));
 
     /* One rule for each place that the inner step may have among the operands. */
     Rule *chains = NEW_ARRAY(run->scratch, Rule, MAX_CHAIN_OPERANDS);
     for (int slot = 0; slot < MAX_CHAIN_OPERANDS; slot++) {
-        const char *pattern = arena_printf(run->scratch, STEPS "(%.*sinner=" STEPS "(...), ...)", 2 * slot, "_,_,_,_,_,_,");
+        const char *pattern =
+            arena_printf(run->scratch, STEPS "(%.*sinner=" STEPS "(...), ...)", 2 * slot, "_,_,_,_,_,_,");
         chains[slot] = (Rule){"pointwise ops into a chain", pattern, fuse_chain};
     }
-    return run->target->fusions & FUSES_CHAINS ? rules_run(run, chains, MAX_CHAIN_OPERANDS) : GOPT_OK;
+    return run->target->forms & HAS_CHAINS ? rules_run(run, chains, MAX_CHAIN_OPERANDS) : GOPT_OK;
 }

@@ -2,8 +2,10 @@
 #include "support/sessions.h"
 
 #include "executor/cpu/cpu.h"
+#include "executor/cpu/isa.h"
 
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* In a case, #[2,3] is a float32 tensor of that shape with seeded values. */
@@ -35,6 +37,16 @@ static Runner open_on_cpu(const char *text, int threads)
     static Backend noting;
     noting = (Backend){"noting", cpu_backend.open, run_and_note};
     return runner_open(text, (SessionOptions){&noting, threads});
+}
+
+/* Sessions opened from now on use the next instruction set that this processor has. False after the last. */
+static bool force_next_isa(int *index)
+{
+    while (isa_at(*index) && !isa_at(*index)->is_supported())
+        ++*index;
+    const Isa *isa = isa_at((*index)++);
+    setenv("GRAPHOPT_ISA", isa ? isa->name : "", true);
+    return isa;
 }
 
 static void assert_agrees(const Runner *fast, const Runner *plain, const char *inputs)
@@ -98,6 +110,9 @@ static const char *const taken_cases[] = {
     "y = MatMul(#[131,129], #[129,130])",
     "y = Gemm(#[3,17], #[5,17], #[5]) transpose_b=1",
     "y = Gemm(#[17,3], #[17,5], #[3,1]) transpose_a=1 alpha=0.5 beta=-2.0",
+    "y = FusedConv(#[1,3,5,5], #[4,3,3,3], #[4], #[1,4,3,3]) activation=Relu",
+    "y = FusedConvTranspose(#[1,3,5], #[3,2,2], #[2], _, #[1,2,6]) activation=Tanh residual_last=1",
+    "y = FusedMatMul(#[2,7,5], #[5,9], #[9], #[2,7,9]) activation=Gelu",
     "y = Add(#[3,1,5], #[4,1])",
     "y = Sub(1.5, #[67,1031])",
     "y = Mul(#[7,101,97], #[97])",
@@ -149,8 +164,9 @@ static const char *const declined_cases[] = {
 
 TEST(fast_kernels_agree_with_the_reference)
 {
-    for (int i = 0; i < COUNT_OF(taken_cases); i++)
-        check_case(taken_cases[i], true);
+    for (int isa = 0; force_next_isa(&isa);)
+        for (int i = 0; i < COUNT_OF(taken_cases); i++)
+            check_case(taken_cases[i], true);
 }
 
 TEST(other_forms_are_left_to_the_reference)
@@ -191,13 +207,15 @@ TEST(activations_agree_from_tiny_to_infinite)
     };
     static const char *const values[] = {"0",    "1e-6", "-0.01", "0.24", "-0.26", "0.49", "0.51", "-1",
                                          "2.25", "7",    "88",    "-200", "200",   "inf",  "-inf", "nan"};
-    for (int i = 0; i < COUNT_OF(nodes); i++) {
-        const char *text = arena_printf(test_arena(), "x = Input : f32[19]; y = %s", nodes[i]);
-        Runner fast = open_on_cpu(text, 1), plain = runner_open(text, (SessionOptions){&reference_backend});
-        for (int k = 0; k < COUNT_OF(values); k++)
-            assert_agrees(&fast, &plain, arena_printf(test_arena(), "f32[19]{%s}", values[k]));
-        assert_true(last_taken);
-    }
+    for (int isa = 0; force_next_isa(&isa);)
+        for (int i = 0; i < COUNT_OF(nodes); i++) {
+            const char *text = arena_printf(test_arena(), "x = Input : f32[19]; y = %s", nodes[i]);
+            Runner fast = open_on_cpu(text, 1),
+                   plain = runner_open(text, (SessionOptions){&reference_backend});
+            for (int k = 0; k < COUNT_OF(values); k++)
+                assert_agrees(&fast, &plain, arena_printf(test_arena(), "f32[19]{%s}", values[k]));
+            assert_true(last_taken);
+        }
 }
 
 TEST(a_node_serves_changing_shapes_and_weights)
@@ -220,7 +238,16 @@ TEST(the_host_keeps_its_number_of_threads)
     assert_int_equal(omp_get_max_threads(), 5);
 }
 
-RUN_TESTS(cmocka_unit_test(fast_kernels_agree_with_the_reference),
+TEST(an_unknown_instruction_set_is_refused)
+{
+    const Isa *isa;
+    setenv("GRAPHOPT_ISA", "mmx", true);
+    assert_fails(isa_choose(&isa, &err), GOPT_USAGE, "not 'mmx'");
+    unsetenv("GRAPHOPT_ISA");
+}
+
+RUN_TESTS(cmocka_unit_test(an_unknown_instruction_set_is_refused),
+          cmocka_unit_test(fast_kernels_agree_with_the_reference),
           cmocka_unit_test(other_forms_are_left_to_the_reference),
           cmocka_unit_test(activations_agree_from_tiny_to_infinite),
           cmocka_unit_test(a_node_serves_changing_shapes_and_weights),

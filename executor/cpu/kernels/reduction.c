@@ -1,6 +1,6 @@
 /* Sums and means over neighbouring axes. They add in double, so that long ones lose nothing. */
 #include "graph/shapes/reduction.h"
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/kernels/kernels.h"
 #include "executor/cpu/loops.h"
 
 enum { COLUMNS = 256 };
@@ -53,16 +53,16 @@ static Status reduce_to(Call *call, const Type *kept, bool mean)
     return GOPT_OK;
 }
 
-Status cpu_reduce(Dnn *dnn, Call *call)
+Status cpu_reduce(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Tensor *axes = call_operand(call, 1);
     Type kept = reduced_in_place(call->node, &call->in[0]->type, axes ? &(Fact){axes->type, axes} : NULL);
     return reduce_to(call, &kept, call->node->op == OP_REDUCE_MEAN);
 }
 
-Status cpu_global_pool(Dnn *dnn, Call *call)
+Status cpu_global_pool(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     return attr_is(call->node, "kind", "average") ? reduce_to(call, &call->out[0]->type, true) : DECLINED;
 }

@@ -1,5 +1,5 @@
 /* Matrix products, stated as oneDNN's problems. */
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/kernels/finish.h"
 
 /* A stack of matrices of `rank` axes. Those that the operand lacks have size 1. */
 static DnnTensor matrices(const Type *type, int rank, bool transposed)
@@ -22,7 +22,7 @@ static DnnTensor matrices(const Type *type, int rank, bool transposed)
     return tensor;
 }
 
-Status cpu_mat_mul(Dnn *dnn, Call *call)
+static Status multiply(Cpu *cpu, Call *call)
 {
     const Node *node = call->node;
     Type a = call->in[0]->type, b = call->in[1]->type, y = call->out[0]->type;
@@ -39,7 +39,7 @@ Status cpu_mat_mul(Dnn *dnn, Call *call)
     problem.tensors[DNN_WEIGHTS] = matrices(&b, y.rank, transpose_b);
     problem.tensors[DNN_WEIGHTS].may_reorder = problem.constant_weights;
     problem.tensors[DNN_DESTINATION] = matrices(&y, y.rank, false);
-    return dnn_run(dnn, call, &problem,
+    return dnn_run(cpu->dnn, call, &problem,
                    (void *[]){call->in[0]->data, call->in[1]->data, NULL, call->out[0]->data});
 }
 
@@ -48,12 +48,12 @@ static void scale(const Tensor *x, float factor, Tensor *y)
     combine_floats(OP_MUL, x, &(Tensor){TYPE_SCALAR(DT_F32), &factor}, y);
 }
 
-Status cpu_gemm(Dnn *dnn, Call *call)
+static Status gemm(Cpu *cpu, Call *call)
 {
     const Tensor *c = call_operand(call, 2);
     Tensor *y = call->out[0];
     float alpha = (float)attr_float(call->node, "alpha"), beta = (float)attr_float(call->node, "beta");
-    TRY(cpu_mat_mul(dnn, call));
+    TRY(multiply(cpu, call));
     if (alpha != 1)
         scale(y, alpha, y);
     if (!c || beta == 0)
@@ -64,5 +64,19 @@ Status cpu_gemm(Dnn *dnn, Call *call)
         c = scaled;
     }
     combine_floats(OP_ADD, y, c, y);
+    return GOPT_OK;
+}
+
+Status cpu_mat_mul(Cpu *cpu, Call *call)
+{
+    Tensor *y = call->out[0];
+    Finish finish;
+    if (call->node->op == OP_GEMM)
+        return gemm(cpu, call);
+    TRY(finish_of(&finish, call, tensor_count(y)));
+    TRY(multiply(cpu, call));
+    if (finish.bias)
+        combine_floats(OP_ADD, y, call->in[BIAS_SLOT], y);
+    finish_apart(&finish, y);
     return GOPT_OK;
 }

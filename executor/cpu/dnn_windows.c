@@ -1,5 +1,4 @@
-/* Convolutions and pools, stated as oneDNN's problems. */
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/dnn_windows.h"
 
 static void add_axis(DnnTensor *tensor, int64_t size, int64_t stride)
 {
@@ -80,7 +79,7 @@ static Status state_convolution(DnnProblem *problem, DnnKind kind, const Call *c
     return GOPT_OK;
 }
 
-Status cpu_conv(Dnn *dnn, Call *call)
+Status dnn_conv(Cpu *cpu, Call *call)
 {
     const Tensor *bias = call_operand(call, 2);
     DnnProblem problem;
@@ -88,31 +87,26 @@ Status cpu_conv(Dnn *dnn, Call *call)
     if (bias)
         add_axis(&problem.tensors[DNN_BIAS], tensor_count(bias), 1);
     void *data[] = {call->in[0]->data, call->in[1]->data, bias ? bias->data : NULL, call->out[0]->data};
-    return dnn_run(dnn, call, &problem, data);
+    return dnn_run(cpu->dnn, call, &problem, data);
 }
 
-Status cpu_conv_transpose(Dnn *dnn, Call *call)
+Status dnn_conv_transpose(Cpu *cpu, Call *call)
 {
     Tensor *y = call->out[0];
     DnnProblem problem;
     TRY(state_convolution(&problem, DNN_CONV_INPUT_GRAD, call));
-    TRY(dnn_run(dnn, call, &problem, (void *[]){y->data, call->in[1]->data, NULL, call->in[0]->data}));
-    if (call_operand(call, 2)) {
-        Tensor bias = per_channel(call->node, &y->type, call->in[2]->data);
-        combine_floats(OP_ADD, y, &bias, y);
-    }
-    return GOPT_OK;
+    return dnn_run(cpu->dnn, call, &problem, (void *[]){y->data, call->in[1]->data, NULL, call->in[0]->data});
 }
 
-Status cpu_conv_filter_grad(Dnn *dnn, Call *call)
+Status dnn_conv_filter_grad(Cpu *cpu, Call *call)
 {
     DnnProblem problem;
     TRY(state_convolution(&problem, DNN_CONV_FILTER_GRAD, call));
-    return dnn_run(dnn, call, &problem,
+    return dnn_run(cpu->dnn, call, &problem,
                    (void *[]){call->in[0]->data, call->out[0]->data, NULL, call->in[2]->data});
 }
 
-Status cpu_pool(Dnn *dnn, Call *call)
+Status dnn_pool(Cpu *cpu, Call *call)
 {
     const Node *node = call->node;
     Window window = window_of(node, call->in);
@@ -130,5 +124,5 @@ Status cpu_pool(Dnn *dnn, Call *call)
     if (dilated || window.input_channels != window.output_channels ||
         (problem.kind == DNN_AVG_POOL_WITH_PADDING && overhangs))
         return DECLINED;
-    return dnn_run(dnn, call, &problem, (void *[]){call->in[0]->data, NULL, NULL, call->out[0]->data});
+    return dnn_run(cpu->dnn, call, &problem, (void *[]){call->in[0]->data, NULL, NULL, call->out[0]->data});
 }

@@ -1,5 +1,5 @@
-#include "executor/cpu/functions.h"
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/kernels/functions.h"
+#include "executor/cpu/kernels/kernels.h"
 #include "executor/cpu/loops.h"
 
 #include <string.h>
@@ -36,9 +36,9 @@ static void pass_statistics(Call *call)
     }
 }
 
-Status cpu_batch_norm(Dnn *dnn, Call *call)
+Status cpu_batch_norm(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Type *image = &call->in[0]->type;
     Tensor factors = per_channel(call->node, image, NULL), offsets = factors;
     int64_t channels = tensor_count(&factors);
@@ -94,9 +94,9 @@ static bool spans_row(const Tensor *parameter, const Type *x, int axis)
     return tensor_count(parameter) == size && dim_product(NULL, parameter->type.dims, leading) == 1;
 }
 
-Status cpu_layer_norm(Dnn *dnn, Call *call)
+Status cpu_layer_norm(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Tensor *x = call->in[0], *scale = call->in[2], *bias = call_operand(call, 3);
     int axis = axis_of(call);
     if (!bias)
@@ -132,9 +132,9 @@ VECTORIZABLE void softmax_line(const float *x, float *y, int64_t size, int64_t s
         y[i * step] *= factor;
 }
 
-Status cpu_softmax(Dnn *dnn, Call *call)
+Status cpu_softmax(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Type *type = &call->in[0]->type;
     const float *x = call->in[0]->data;
     float *y = call->out[0]->data;

@@ -1,5 +1,5 @@
-#include "executor/cpu/functions.h"
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/kernels/functions.h"
+#include "executor/cpu/kernels/kernels.h"
 #include "executor/cpu/loops.h"
 
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
 
 #define UNARY(id, p_name, q_name, formula) UNARY_ROW(row_##id, formula)
 #define BINARY(id, formula) BINARY_ROW(row_##id, formula)
-#include "executor/cpu/pointwise.def"
+#include "executor/cpu/kernels/pointwise.def"
 
 UNARY_ROW(row_clip, clamp(x, p, q))
 UNARY_ROW(row_tanh_gelu, fast_sigmoid(1.5957691216f * (x + 0.044715f * x * x * x)) * x)
@@ -54,8 +54,16 @@ static const struct {
 } formulas[OP_COUNT] = {
 #define UNARY(id, p_name, q_name, formula) [OP_##id] = {row_##id, p_name, q_name},
 #define BINARY(id, formula) [OP_##id] = {row_##id},
-#include "executor/cpu/pointwise.def"
+#include "executor/cpu/kernels/pointwise.def"
 };
+
+void activate_floats(const Step *step, float *y, int64_t count)
+{
+    RowFunction *row = step->op == OP_CLIP                   ? row_clip
+                       : step->op == OP_GELU && step->p != 0 ? row_tanh_gelu
+                                                             : formulas[step->op].row;
+    row((Stream[]){{y, 1}, {y, 1}}, count, &(Parameters){(float)step->p, (float)step->q});
+}
 
 static Status map_floats(Call *call, RowFunction *row, Parameters parameters)
 {
@@ -72,9 +80,9 @@ static float parameter(const Node *node, const char *name)
     return *name ? (float)attr_float(node, name) : 0;
 }
 
-Status cpu_unary(Dnn *dnn, Call *call)
+Status cpu_unary(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Node *node = call->node;
     bool tanh_gelu = node->op == OP_GELU && attr_int(node, "approximate");
     Parameters parameters = {parameter(node, formulas[node->op].p_name),
@@ -82,9 +90,9 @@ Status cpu_unary(Dnn *dnn, Call *call)
     return map_floats(call, tanh_gelu ? row_tanh_gelu : formulas[node->op].row, parameters);
 }
 
-Status cpu_clip(Dnn *dnn, Call *call)
+Status cpu_clip(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     float bounds[] = {-INFINITY, INFINITY};
     for (int i = 0; i < COUNT_OF(bounds); i++) {
         const Tensor *bound = call_operand(call, 1 + i);
@@ -104,9 +112,9 @@ void combine_floats(Op op, const Tensor *a, const Tensor *b, Tensor *y)
     loops_run(&loops, formulas[op].row, NULL);
 }
 
-Status cpu_binary(Dnn *dnn, Call *call)
+Status cpu_binary(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     if (call->node->operands.count != 2)
         return DECLINED;
     combine_floats(call->node->op, call->in[0], call->in[1], call->out[0]);
@@ -122,9 +130,9 @@ Tensor per_channel(const Node *node, const Type *image, const void *vector)
     return tensor;
 }
 
-Status cpu_bias_add(Dnn *dnn, Call *call)
+Status cpu_bias_add(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     Tensor bias = per_channel(call->node, &call->in[0]->type, call->in[1]->data);
     if (tensor_count(&bias) != tensor_count(call->in[1]))
         return DECLINED;

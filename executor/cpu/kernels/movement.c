@@ -1,4 +1,4 @@
-#include "executor/cpu/kernels.h"
+#include "executor/cpu/kernels/kernels.h"
 #include "executor/cpu/loops.h"
 #include "graph/geometry.h"
 
@@ -95,9 +95,9 @@ static Perm perm_of(const Call *call)
     return perm;
 }
 
-Status cpu_transpose(Dnn *dnn, Call *call)
+Status cpu_transpose(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     Loops loops = {0};
     loops_add(&loops, call->out[0]->data, view_whole(&call->out[0]->type));
     loops_add(&loops, call->in[0]->data, view_permuted(&call->in[0]->type, perm_of(call)));
@@ -117,9 +117,9 @@ Status cpu_transpose(Dnn *dnn, Call *call)
     return GOPT_OK;
 }
 
-Status cpu_concat(Dnn *dnn, Call *call)
+Status cpu_concat(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     Tensor *y = call->out[0];
     int parts = call->node->operands.count - 1;
     int axis = (int)((tensor_int(call->in[parts], 0) + y->type.rank) % y->type.rank);
@@ -140,9 +140,9 @@ static void fill_part(Tensor *y, int axis, int64_t begin, int64_t size, float va
         copy_into(y, view_part(&y->type, axis, begin, size), &(Tensor){TYPE_SCALAR(DT_F32), &value}, &part);
 }
 
-Status cpu_pad(Dnn *dnn, Call *call)
+Status cpu_pad(Cpu *cpu, Call *call)
 {
-    (void)dnn;
+    (void)cpu;
     const Tensor *x = call->in[0], *given = call_operand(call, 2);
     Tensor *y = call->out[0];
     Padding padding = padding_of(call->scratch, call->node, call->in);

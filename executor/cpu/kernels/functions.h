@@ -1,11 +1,10 @@
 /* Float functions without branches or calls, so that loops over them vectorize. All pass a NaN on. */
-#ifndef EXECUTOR_CPU_FUNCTIONS_H
-#define EXECUTOR_CPU_FUNCTIONS_H
+#ifndef EXECUTOR_CPU_KERNELS_FUNCTIONS_H
+#define EXECUTOR_CPU_KERNELS_FUNCTIONS_H
+
+#include "executor/cpu/kernels/vector.h"
 
 #include <math.h>
-#include <stdint.h>
-
-#define VECTORIZABLE static inline __attribute__((always_inline))
 
 typedef union {
     float value;
