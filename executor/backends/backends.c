@@ -17,7 +17,8 @@ typedef struct {
 /* The first is the default. oneDNN convolves channels-last data as it lies, and reorders any other. */
 static const Entry entries[] = {
     {&cpu_backend,
-     {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC, .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS}},
+     {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC,
+      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS}},
     {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS}},
 };
 
