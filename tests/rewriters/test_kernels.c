@@ -38,7 +38,7 @@ TEST(a_convolution_takes_its_epilogue)
     assert_fuses("c = Conv(x, w, b); a = Clip(c, _, 6.0); y = Add(a, x)",
                  "y = FusedConv(x, w, b, x) activation=Clip alpha=-inf beta=6.0 residual_last=1\n", 1);
     assert_fuses("c = ConvTranspose(x, w); d = Add(c, f32[2,1]{1, 2}); s = Add(d, x); y = Swish(s)",
-                 "y = FusedConvTranspose(x, w, f32[2]{1, 2}, _, x) activation=Swish alpha=1.0\n", 1);
+                 "y = FusedConvTranspose(x, w, f32[2]{1,2}, _, x) activation=Swish alpha=1.0\n", 1);
 }
 
 TEST(a_matrix_product_takes_its_epilogue)
