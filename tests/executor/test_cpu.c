@@ -87,8 +87,8 @@ static const char *const taken_cases[] = {
     "y = Conv(#[1,18,37,35], #[35,18,3,3], #[35]) pads=[1,1,1,1]",
     "y = ConvTranspose(#[2,5,4,3], #[5,3,3,3], #[3]) strides=[2,2] pads=[1,1,1,1] output_padding=[1,0]",
     "y = ConvTranspose(#[1,6,5], #[6,2,4], #[4]) groups=2 strides=[3] dilations=[2]",
-    "y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] "
-    "padding=same_upper",
+    ("y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] "
+     "padding=same_upper"),
     "y = ConvTranspose(#[1,3,3,2], #[1,1,4,2], _, [1,6,6,4]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,7,6,3], [3,2,3,5], #[2,3,3,5]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,4,6,6], [6,2,3,3], #[2,6,6,6]) groups=2 pads=[1,1,1,1]",
