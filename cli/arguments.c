@@ -9,7 +9,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { ANY = OPTIMIZE | RUN | BENCH | INSPECT, MOST_AXES = 64 };
+enum { ANY = OPTIMIZE | RUN | BENCH | INSPECT | VERIFY, MOST_AXES = 64 };
 
 typedef struct Flag Flag;
 
@@ -183,9 +183,9 @@ static const Flag flags[] = {
      "write a Chrome trace; without a file, to trace.json"},
     {"--cost-graph", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(cost_graph),
      "write the result's measured CostGraphDef: .pb or .pbtxt"},
-    {"--backend", "cpu|reference", OPTIMIZE | RUN | BENCH, set_text, FIELD(run.backend),
+    {"--backend", "cpu|reference", OPTIMIZE | RUN | BENCH | VERIFY, set_text, FIELD(run.backend),
      "where graphs run; cpu by default"},
-    {"--threads", "N", OPTIMIZE | RUN | BENCH, set_number, FIELD(run.threads),
+    {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY, set_number, FIELD(run.threads),
      "by default one for each core"},
     {"--iterations", "N", BENCH, set_number, FIELD(iterations),
      "the runs to time; by default a second's worth"},
@@ -202,6 +202,7 @@ static const struct {
     {OPTIMIZE, "", "graphopt MODEL [-o OUT]   optimize, verify and write; without -o nothing is written"},
     {RUN, "run", "graphopt run MODEL        optimize for the back end, and run"},
     {BENCH, "bench", "graphopt bench MODEL      optimize for the back end, and time whole runs"},
+    {VERIFY, "verify", "graphopt verify A B       check that model B computes what model A does"},
     {INSPECT, "inspect", "graphopt inspect MODEL    list inputs, outputs, ops and transposes"},
 };
 
@@ -264,6 +265,10 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
             flags_end = true;
         else if (!flags_end && **at == '-')
             TRY(parse_flag(arguments, &at, err));
+        else if (arguments->model && arguments->command == VERIFY && !arguments->other_model)
+            arguments->other_model = *at;
+        else if (arguments->other_model)
+            return usage_error(err, "verify compares two models, and '%s' is a third", *at);
         else if (arguments->model)
             return usage_error(
                 err, "give one model after the command, not both '%s' and '%s'; see graphopt --help",
@@ -273,6 +278,8 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
     }
     if (!arguments->model && !arguments->help && !arguments->version)
         return usage_error(err, "name a model; see graphopt --help");
+    if (arguments->command == VERIFY && !arguments->other_model && !arguments->help && !arguments->version)
+        return usage_error(err, "name the two models to compare; see graphopt verify --help");
     if (arguments->optimize.freeze_shapes && !arguments->inputs)
         return usage_error(err, "--freeze-shapes needs shapes, from --shape or --input");
     return GOPT_OK;

@@ -14,7 +14,7 @@
             return try_status;                                                                               \
     } while (0)
 
-typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2, BENCH = 1 << 3 } Command;
+typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2, BENCH = 1 << 3, VERIFY = 1 << 4 } Command;
 
 typedef struct {
     const char **at;
@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Command command;
-    const char *model, *output, *out_dir, *trace, *cost_graph;
+    const char *model, *other_model, *output, *out_dir, *trace, *cost_graph;
     bool help, version, json, no_verify, explain;
     bool baseline;
     int iterations;        /* 0 unless given */
@@ -44,7 +44,7 @@ void print_help(Command command);
 /* What a command has made so far; NULL where it has not. */
 typedef struct {
     const Arguments *arguments;
-    gopt_model *model;
+    gopt_model *model, *other_model;
     gopt_summary *before, *after;
     gopt_optimization *optimization;
     gopt_verification *verification;

@@ -37,16 +37,14 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
     return arguments->cost_graph ? gopt_cost_graph_save(NULL, arguments->cost_graph, err) : GOPT_OK;
 }
 
-static gopt_status load(Job *job, gopt_error *err)
+static gopt_status load(gopt_model **model, const char *path, Names fetches, gopt_error *err)
 {
-    const Arguments *arguments = job->arguments;
     show_progress(NULL, "reading the model");
-    TRY(gopt_model_load(&job->model, arguments->model, err));
-    if (arguments->fetches.count == 0)
+    TRY(gopt_model_load(model, path, err));
+    if (fetches.count == 0)
         return GOPT_OK;
-    gopt_model *whole = job->model;
-    gopt_status status =
-        gopt_model_fetch(&job->model, whole, arguments->fetches.at, arguments->fetches.count, err);
+    gopt_model *whole = *model;
+    gopt_status status = gopt_model_fetch(model, whole, fetches.at, fetches.count, err);
     gopt_model_free(whole);
     return status;
 }
@@ -141,15 +139,30 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
     return save(job, err);
 }
 
+/* Here a comparison that shows nothing is a failure, since it is all that was asked for. */
+static gopt_status verify_command(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    TRY(load(&job->other_model, arguments->other_model, arguments->fetches, err));
+    TRY(gopt_verify(&job->verification, job->model, job->other_model, arguments->inputs, &arguments->run,
+                    err));
+    if (job->verification->coverage != GOPT_COVERED_NONE)
+        return GOPT_OK;
+    usage_error(err, "%s: not verified: %s", arguments->model,
+                job->verification->note_count ? job->verification->notes[0] : "it has no outputs");
+    return GOPT_UNSUPPORTED;
+}
+
 gopt_status run_job(Job *job, gopt_error *err)
 {
     const gopt_target *backend;
     TRY(gopt_backend_target(&backend, job->arguments->run.backend, err));
-    TRY(load(job, err));
+    TRY(load(&job->model, job->arguments->model, job->arguments->fetches, err));
     TRY(check_destinations(job, err));
     switch (job->arguments->command) {
     case OPTIMIZE: return optimize_command(job, err);
     case BENCH: return bench_command(job, backend, err);
+    case VERIFY: return verify_command(job, err);
     case RUN: return run_command(job, backend, err);
     default: return gopt_summarize(&job->before, job->model, job->arguments->inputs, err);
     }
@@ -166,5 +179,6 @@ void free_job(Job *job)
     gopt_optimization_free(job->optimization);
     gopt_summary_free(job->after);
     gopt_summary_free(job->before);
+    gopt_model_free(job->other_model);
     gopt_model_free(job->model);
 }

@@ -161,6 +161,17 @@ static bool print_object(json_t *object)
     return printed;
 }
 
+static json_t *of_command(const Job *job, const gopt_summary *own)
+{
+    switch (job->arguments->command) {
+    case OPTIMIZE: return optimization(job, own);
+    case RUN: return results(job->results);
+    case BENCH: return bench_json(job);
+    case VERIFY: return json_pack("{so}", "verification", verdict(job->verification));
+    default: return inspection(own);
+    }
+}
+
 gopt_status print_json_report(const Job *job, gopt_error *err)
 {
     static const gopt_summary nothing;
@@ -169,10 +180,7 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
     json_t *report = json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model),
                                "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
                                "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
-    int failed = json_object_update_new(report, arguments->command == OPTIMIZE ? optimization(job, own)
-                                                : arguments->command == RUN    ? results(job->results)
-                                                : arguments->command == BENCH  ? bench_json(job)
-                                                                               : inspection(own));
+    int failed = json_object_update_new(report, of_command(job, own));
     if (job->optimized_profile)
         failed |= json_object_set_new(report, "run_seconds",
                                       json_pack("{so so}", "before", seconds(job->original_profile), "after",

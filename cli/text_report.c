@@ -230,6 +230,7 @@ void print_text_report(const Job *job)
     case OPTIMIZE: print_optimization(job); break;
     case RUN: print_results(job); break;
     case BENCH: print_bench_table(job); break;
+    case VERIFY: print_verdict(job->verification); break;
     case INSPECT: print_inspection(job); break;
     }
     if (arguments->cost_graph)

@@ -15,6 +15,11 @@ Tensor *tensor_new(Arena *arena, Type type)
     return tensor_view(arena, type, arena_alloc(arena, (size_t)type_bytes(&type), 1));
 }
 
+Tensor *tensor_copy(Arena *arena, const Tensor *tensor)
+{
+    return tensor_view(arena, tensor->type, arena_copy(arena, tensor->data, tensor_bytes(tensor)));
+}
+
 Tensor *tensor_of_ints(Arena *arena, Type type, const int64_t *values)
 {
     Tensor *tensor = tensor_new(arena, type);

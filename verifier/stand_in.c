@@ -11,19 +11,6 @@ typedef struct {
     Error *err;
 } Visit;
 
-/* Passes keep a node's record, and the name of one that never had a record. */
-static const char *key_of(const Node *node, Arena *arena)
-{
-    return node->record ? arena_printf(arena, "%p", node->record) : arena_printf(arena, "=%s", node->name);
-}
-
-static const Tensor *keep(const Tensor *tensor, Arena *arena)
-{
-    if (!tensor)
-        return NULL;
-    return tensor_view(arena, tensor->type, arena_copy(arena, tensor->data, tensor_bytes(tensor)));
-}
-
 static Status note_call(Visit *visit, Skipped *skipped)
 {
     const Node *node = visit->node;
@@ -31,7 +18,7 @@ static Status note_call(Visit *visit, Skipped *skipped)
     int operands = node->operands.count;
     visit->tensors = NEW_ARRAY(arena, const Tensor *, operands + node->results.count);
     for (int slot = 0; slot < operands; slot++)
-        visit->tensors[slot] = keep(visit->in[slot], arena);
+        visit->tensors[slot] = visit->in[slot] ? tensor_copy(arena, visit->in[slot]) : NULL;
     const Type *like =
         operands && visit->in[0] && dtype_size(visit->in[0]->type.dtype) ? &visit->in[0]->type : NULL;
     EACH (result, node->results) {
@@ -72,7 +59,7 @@ static Status visit_node(void *context)
 {
     Visit *visit = context;
     StandIns *stand_ins = visit->stand_ins;
-    const char *key = key_of(visit->node, stand_ins->arena);
+    const char *key = twin_key(stand_ins->pairing, visit->node, stand_ins->arena);
     Skipped *skipped = table_get(&stand_ins->by_key, key);
     if (stand_ins->replaying)
         return replay_call(visit, skipped);
@@ -89,6 +76,8 @@ static Status stand_in(void *context, const Node *node, const Tensor *const *in,
                        Error *err)
 {
     Visit visit = {context, node, in, NULL, err};
+    if (visit.stand_ins->off_duty)
+        return FAIL(err, GOPT_UNSUPPORTED, "it cannot run");
     TRY(arena_try(visit.stand_ins->arena, visit_node, &visit, err));
     for (int port = 0; port < node->results.count; port++) {
         const Tensor *result = visit.tensors[node->operands.count + port];
@@ -97,20 +86,10 @@ static Status stand_in(void *context, const Node *node, const Tensor *const *in,
     return GOPT_OK;
 }
 
-static void free_deferred(void *arena)
+void stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Pairing *pairing,
+                      const Guess *guess, Arena *arena)
 {
-    arena_free(arena);
-}
-
-Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner,
-                        Error *err)
-{
-    Arena *arena = arena_new();
-    if (!arena)
-        return FAIL(err, GOPT_NO_MEMORY, "out of memory");
-    arena_defer(owner, free_deferred, arena);
-    *stand_ins = (StandIns){arena, guess, .by_key.arena = arena};
+    *stand_ins = (StandIns){arena, pairing, guess, .by_key.arena = arena};
     options->stand_in = stand_in;
     options->stand_in_context = stand_ins;
-    return GOPT_OK;
 }

@@ -6,6 +6,7 @@
 
 #include "executor/guess.h"
 #include "executor/session.h"
+#include "verifier/pairing.h"
 
 /* All the calls of one node. */
 typedef struct {
@@ -16,17 +17,17 @@ typedef struct {
 } Skipped;
 
 typedef struct {
-    Arena *arena; /* a root of its own, since the session calls in from under its own arena_try() */
+    Arena *arena;
+    const Pairing *pairing;
     const Guess *guess;
-    bool replaying;
+    bool replaying, off_duty;
     Table by_key;
     LIST(Skipped *) skipped;
     size_t compared;
     double largest_error;
 } StandIns;
 
-/* Sets the options' stand-in. What is noted lives until `owner` goes. */
-Status stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Guess *guess, Arena *owner,
-                        Error *err);
+void stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Pairing *pairing,
+                      const Guess *guess, Arena *arena);
 
 #endif

@@ -34,8 +34,7 @@ static Status evaluate(const Node *node, const Tensor *const *in, Tensor **out, 
     for (int slot = 0; slot < node->operands.count; slot++) {
         if (!in[slot])
             continue;
-        aligned[slot] =
-            tensor_view(scratch, in[slot]->type, arena_copy(scratch, in[slot]->data, tensor_bytes(in[slot])));
+        aligned[slot] = tensor_copy(scratch, in[slot]);
         facts[slot] = arena_copy(scratch, &(Fact){in[slot]->type, aligned[slot]}, sizeof(Fact));
     }
     Fact *results = NEW_ARRAY(scratch, Fact, node->results.count);

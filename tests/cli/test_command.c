@@ -247,9 +247,29 @@ TEST(threads_spin_briefly_unless_the_user_chose)
     assert_int_equal(unsetenv("OMP_WAIT_POLICY") | unsetenv("OMP_DISPLAY_ENV"), 0);
 }
 
-RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_every_flag),
-          cmocka_unit_test(the_main_job_writes_a_verified_model), cmocka_unit_test(json_is_one_object),
-          cmocka_unit_test(inspect_lists_the_interface),
+static const char *text_model(const char *name, const char *body)
+{
+    const char *text = arena_printf(test_arena(), "graphopt 1\nx = Input : f32[2,3]\n%s\n", body);
+    assert_ok(
+        file_write(scratch_path(name), (Bytes){(const uint8_t *)text, strlen(text)}, test_arena(), &err));
+    return scratch_path(name);
+}
+
+TEST(verify_compares_any_two_models)
+{
+    const char *relu = text_model("relu.gopt", "y = Relu(x)"),
+               *custom = text_model("nan.gopt", "y = Mul(x, nan)");
+    assert_contains(assert_done(GRAPHOPT("verify", relu, text_model("max.gopt", "y = Max(x, 0.0)")), ""),
+                    "Verified: 1 tensor");
+    assert_refused(GRAPHOPT("verify", relu, text_model("abs.gopt", "y = Abs(x)")), 1,
+                   "the results differ: output 'y'");
+    assert_refused(GRAPHOPT("verify", custom, custom), 4, "not verified: output 'y' proves nothing");
+    assert_refused(GRAPHOPT("verify", relu), 2, "name the two models");
+}
+
+RUN_TESTS(cmocka_unit_test(verify_compares_any_two_models), cmocka_unit_test(help_and_version),
+          cmocka_unit_test(the_manual_has_every_flag), cmocka_unit_test(the_main_job_writes_a_verified_model),
+          cmocka_unit_test(json_is_one_object), cmocka_unit_test(inspect_lists_the_interface),
           cmocka_unit_test(run_writes_outputs_in_the_order_fetched),
           cmocka_unit_test(trace_takes_the_next_word_only_if_it_is_json),
           cmocka_unit_test(a_bad_file_is_status_3), cmocka_unit_test(a_wrong_request_is_status_2),
