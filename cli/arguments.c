@@ -50,9 +50,10 @@ HANDLER(set_text)
     return *value ? GOPT_OK : malformed(flag, value, err);
 }
 
-HANDLER(set_freeze)
+/* The library's options have ints for switches. */
+HANDLER(set_option)
 {
-    arguments->optimize.freeze_shapes = true;
+    *(int *)((char *)arguments + flag->detail) = true;
     return GOPT_OK;
 }
 
@@ -161,7 +162,8 @@ static const Flag flags[] = {
     {"--input", "NAME=FILE.npy", ANY, add_input, 0,
      "an example value, or NAME=3; it never specializes the graph"},
     {"--shape", "NAME=1x3x224x224", ANY, add_shape, 0, "the same with random data"},
-    {"--freeze-shapes", NULL, OPTIMIZE, set_freeze, 0, "make the examples' shapes the model's own"},
+    {"--freeze-shapes", NULL, OPTIMIZE, set_option, FIELD(optimize.freeze_shapes),
+     "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_fetch, 0, "an output; repeatable; in TensorFlow x means x:0"},
     {"--layout", "nchw|nhwc", OPTIMIZE | RUN | BENCH, set_layout, 0,
      "every convolution takes it, unless its device cannot"},
@@ -187,6 +189,8 @@ static const Flag flags[] = {
      "where graphs run; cpu by default"},
     {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY, set_number, FIELD(run.threads),
      "by default one for each core"},
+    {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH, set_option, FIELD(run.no_memory_plan),
+     "give every tensor fresh memory"},
     {"--iterations", "N", BENCH, set_number, FIELD(iterations),
      "the runs to time; by default a second's worth"},
     {"--baseline", NULL, BENCH, set_switch, FIELD(baseline), "time the model as it is written, too"},

@@ -1,18 +1,13 @@
 #include "executor/buffers.h"
 
+#include "executor/heap.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Recycling would hide overruns and stale reads from the sanitizer. */
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
-#endif
-
-enum { ALIGNMENT = 64, GRADES_PER_DOUBLING = 4, GRADES = 54 * GRADES_PER_DOUBLING };
+/* Small buffers come in grades that double, and keep their memory. The last grade borrows it, in any size. */
+enum { BORROWING = 9, LARGEST_SMALL = TENSOR_ALIGNMENT << (BORROWING - 1) };
 
 struct Buffer {
     Pool *pool;
@@ -20,61 +15,57 @@ struct Buffer {
     int64_t holders;
     int grade;
     bool is_sequence;
-    _Alignas(ALIGNMENT) char data[];
+    char *data; /* NULL while a borrowing buffer is idle */
+    int64_t bytes;
+    _Alignas(TENSOR_ALIGNMENT) char own[];
 };
 
 struct Pool {
-    Buffer *all, *idle[GRADES];
-    int64_t bytes, idle_bytes, limit;
+    Buffer *all, *idle[BORROWING + 1];
+    Heap *heap; /* NULL if unplanned */
+    int64_t bytes, limit;
 };
 
-/* Sizes come in grades a quarter apart, so that a buffer serves any tensor of nearly its size. */
-static int64_t grade_bytes(int grade)
+static int grade_for(const Pool *pool, int64_t bytes)
 {
-    return (int64_t)ALIGNMENT * (GRADES_PER_DOUBLING + grade % GRADES_PER_DOUBLING)
-           << grade / GRADES_PER_DOUBLING;
-}
-
-static int grade_for(int64_t bytes)
-{
-    int grade = 0;
-    while (grade_bytes(grade + GRADES_PER_DOUBLING) < bytes)
-        grade += GRADES_PER_DOUBLING;
-    while (grade_bytes(grade) < bytes)
+    int grade = pool->heap && bytes <= LARGEST_SMALL ? 0 : BORROWING;
+    while (grade < BORROWING && TENSOR_ALIGNMENT << grade < bytes)
         grade++;
     return grade;
 }
 
-static void free_idle(Pool *pool)
+static void pool_free(void *object)
 {
-    for (Buffer **link = &pool->all; *link;) {
-        Buffer *buffer = *link;
-        if (buffer->holders > 0) {
-            link = &buffer->next;
-            continue;
-        }
-        *link = buffer->next;
-        pool->bytes -= grade_bytes(buffer->grade);
+    Pool *pool = object;
+    for (Buffer *buffer = pool->all, *next; buffer; buffer = next) {
+        next = buffer->next;
+        if (!pool->heap)
+            free(buffer->data);
         free(buffer);
     }
-    memset(pool->idle, 0, sizeof pool->idle);
-    pool->idle_bytes = 0;
 }
 
-static void pool_free(void *pool)
-{
-    pool_forget(pool);
-    free_idle(pool);
-}
-
-Pool *pool_new(Arena *arena)
+Pool *pool_new(Arena *arena, bool unplanned)
 {
     Pool *pool = NEW(arena, Pool);
     /* The system may grant more than it has, and then kill the process that uses it. */
     int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     pool->limit = machine > 0 ? machine : INT64_C(1) << 40;
+    pool->heap = unplanned ? NULL : heap_new(arena);
     arena_defer(arena, pool_free, pool);
     return pool;
+}
+
+static bool borrow_memory(Buffer *buffer, int64_t bytes)
+{
+    Pool *pool = buffer->pool;
+    if (bytes > pool->limit - pool->bytes)
+        return false;
+    buffer->data = pool->heap ? heap_take(pool->heap, bytes)
+                              : aligned_alloc(TENSOR_ALIGNMENT, (bytes | (TENSOR_ALIGNMENT - 1)) + 1);
+    buffer->bytes = buffer->data ? bytes : 0;
+    pool->bytes += buffer->bytes;
+    return buffer->data != NULL;
 }
 
 static void make_idle(Buffer *buffer)
@@ -82,37 +73,42 @@ static void make_idle(Buffer *buffer)
     Pool *pool = buffer->pool;
     buffer->next_idle = pool->idle[buffer->grade];
     pool->idle[buffer->grade] = buffer;
-    pool->idle_bytes += grade_bytes(buffer->grade);
-    ASAN_POISON_MEMORY_REGION(buffer->data, grade_bytes(buffer->grade));
+    if (buffer->grade != BORROWING) {
+        ASAN_POISON_MEMORY_REGION(buffer->data, buffer->bytes);
+    } else if (buffer->data) {
+        if (pool->heap)
+            heap_give(pool->heap, buffer->data, buffer->bytes);
+        else
+            free(buffer->data);
+        pool->bytes -= buffer->bytes;
+        buffer->data = NULL;
+    }
 }
 
 static bool add_idle(Pool *pool, int grade)
 {
-    int64_t bytes = grade_bytes(grade);
-    if (pool->idle_bytes > pool->limit / 8 || pool->bytes + bytes > pool->limit)
-        free_idle(pool);
-    if (pool->bytes + bytes > pool->limit)
-        return false;
-    Buffer *buffer = aligned_alloc(ALIGNMENT, sizeof *buffer + bytes);
+    int64_t bytes = grade == BORROWING ? 0 : TENSOR_ALIGNMENT << grade;
+    Buffer *buffer =
+        pool->bytes + bytes > pool->limit ? NULL : aligned_alloc(TENSOR_ALIGNMENT, sizeof *buffer + bytes);
     if (!buffer)
         return false;
-    *buffer = (Buffer){.pool = pool, .next = pool->all, .grade = grade};
+    *buffer = (Buffer){
+        .pool = pool, .next = pool->all, .grade = grade, .data = bytes ? buffer->own : NULL, .bytes = bytes};
     pool->all = buffer;
-    pool->bytes += bytes;
+    pool->bytes += (int64_t)sizeof *buffer + bytes;
     make_idle(buffer);
     return true;
 }
 
 static Buffer *take(Pool *pool, int64_t bytes)
 {
-    if (bytes < 0 || bytes > pool->limit)
-        return NULL;
-    int grade = grade_for(bytes);
-    if (!pool->idle[grade] && !add_idle(pool, grade))
+    int grade = grade_for(pool, bytes);
+    if (bytes < 0 || (!pool->idle[grade] && !add_idle(pool, grade)))
         return NULL;
     Buffer *buffer = pool->idle[grade];
+    if (grade == BORROWING && !borrow_memory(buffer, bytes))
+        return NULL;
     pool->idle[grade] = buffer->next_idle;
-    pool->idle_bytes -= grade_bytes(grade);
     buffer->holders = 1;
     buffer->is_sequence = false;
     ASAN_UNPOISON_MEMORY_REGION(buffer->data, bytes);
@@ -138,7 +134,6 @@ void held_renew(const Held *held)
 void pool_collect(Pool *pool)
 {
     memset(pool->idle, 0, sizeof pool->idle);
-    pool->idle_bytes = 0;
     for (Buffer *buffer = pool->all; buffer; buffer = buffer->next)
         if (buffer->holders == 0)
             make_idle(buffer);
@@ -163,6 +158,17 @@ void held_share(Held *held, const Held *source)
         copy.buffer->holders++;
     held_release(held);
     *held = copy;
+}
+
+void held_share_part(Held *held, const Held *source, const Type *type, int64_t offset)
+{
+    held_share(held, source);
+    held->tensor = (Tensor){*type, (char *)held->tensor.data + offset};
+}
+
+bool held_alone(const Held *held)
+{
+    return held->buffer && held->buffer->holders == 1;
 }
 
 Status held_allocate(Held *held, Pool *pool, const Type *type, Error *err)
@@ -212,7 +218,7 @@ void held_constant(Held *held, const Tensor *tensor, Arena *arena)
         data = NULL;
     else if (tensor_count(tensor) == 0)
         data = arena_alloc(arena, 1, size);
-    else if ((uintptr_t)data % size != 0)
+    else if (!tensor_is_aligned(tensor))
         data = arena_copy(arena, data, tensor_bytes(tensor));
     held_release(held);
     *held = (Held){.tensor = {tensor->type, data}, .live = true};

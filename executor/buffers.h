@@ -8,7 +8,7 @@ typedef struct Pool Pool;
 typedef struct Buffer Buffer;
 typedef struct Variable Variable;
 
-/* A tensor, and a claim on its memory. Once made, the elements never change, so holders may share them. */
+/* A tensor, and a claim on its memory. The elements never change while it has several holders. */
 typedef struct {
     Tensor tensor;
     Buffer *buffer; /* NULL if the memory outlives the run */
@@ -23,7 +23,8 @@ typedef struct {
     Held at[];
 } Sequence;
 
-Pool *pool_new(Arena *arena);
+Pool *pool_new(Arena *arena,
+               bool unplanned); /* an unplanned pool gives memory back instead of using it again */
 
 /* A run that fails lets go of nothing. So each run starts by forgetting every claim, renewing those that
  * last, and collecting the rest. */
@@ -37,6 +38,8 @@ Status held_copy(Held *held, Pool *pool, const Tensor *tensor, Error *err);
 Status held_sequence(Held *held, Pool *pool, int64_t count, Error *err); /* of items that hold nothing yet */
 void held_constant(Held *held, const Tensor *tensor, Arena *arena);      /* copied only if misaligned */
 void held_share(Held *held, const Held *source);
+void held_share_part(Held *held, const Held *source, const Type *type, int64_t offset); /* in bytes */
+bool held_alone(const Held *held); /* nothing else has a claim on its memory */
 void held_release(Held *held);
 
 #endif

@@ -1,6 +1,5 @@
 /* One node's results: from an action of the executor's own, a back end, a reference kernel or the stand-in.
  */
-#include "executor/reference/reference.h"
 #include "executor/task.h"
 
 Status held_integer(const Held *held, const char *role, int64_t *value, Error *err)
@@ -37,90 +36,6 @@ Status held_truth(const Held *held, bool by_size, bool *truth, Error *err)
     return GOPT_OK;
 }
 
-Status task_infer(Task *task, const Fact **results)
-{
-    const Node *node = task->node;
-    Arena *scratch = task->session->scratch;
-    Fact *facts = NEW_ARRAY(scratch, Fact, node->operands.count);
-    const Fact **in = NEW_ARRAY(scratch, const Fact *, node->operands.count);
-    for (int slot = 0; slot < node->operands.count; slot++) {
-        const Tensor *tensor = task->in_tensors[slot];
-        if (!tensor)
-            continue;
-        facts[slot] =
-            (Fact){.type = tensor->type, .constant = dtype_size(tensor->type.dtype) ? tensor : NULL};
-        in[slot] = &facts[slot];
-    }
-    Fact *out = NEW_ARRAY(scratch, Fact, node->results.count);
-    *results = out;
-    return infer_node(&(Inference){.node = node, .in = in, .out = out, .arena = scratch, .err = task->err});
-}
-
-static Status check_computable(const Type *type, Error *err)
-{
-    if (dtype_size(type->dtype) == 0)
-        return FAIL(err, GOPT_UNSUPPORTED, "graphopt cannot compute with %s", type_text(type).chars);
-    return GOPT_OK;
-}
-
-static Status allocate_result(Call *call, int port, const Type *type)
-{
-    Task *task = call->executor;
-    if (port >= task->node->results.count)
-        return GOPT_OK;
-    Type wanted = *type; /* it may be the result's own */
-    TRY(check_computable(&wanted, task->err));
-    return held_allocate(&task->out[port], task->session->pool, &wanted, task->err);
-}
-
-static bool reads_only_shapes(Op op)
-{
-    return op == OP_SHAPE || op == OP_SHAPE_N || op == OP_SIZE || op == OP_RANK;
-}
-
-static Status prepare_call(Task *task, Call *call)
-{
-    const Node *node = task->node;
-    Session *session = task->session;
-    Tensor **out = NEW_ARRAY(session->scratch, Tensor *, node->results.count);
-    *call = (Call){.node = node,
-                   .in = task->in_tensors,
-                   .out = out,
-                   .scratch = session->scratch,
-                   .lasting = session->arena,
-                   .memo = &task->memo,
-                   .err = task->err,
-                   .allocate = allocate_result,
-                   .executor = task};
-    for (int slot = 0; slot < node->operands.count; slot++)
-        if (call->in[slot] && !reads_only_shapes(node->op))
-            TRY(check_computable(&call->in[slot]->type, task->err));
-    const Fact *results = NULL;
-    TRY(task_infer(task, &results));
-    for (int port = 0; port < node->results.count; port++) {
-        out[port] = &task->out[port].tensor;
-        out[port]->type = results[port].type;
-        if (type_count(&results[port].type) >= 0)
-            TRY(allocate_result(call, port, &results[port].type));
-    }
-    return GOPT_OK;
-}
-
-static Status run_kernel(Task *task)
-{
-    Session *session = task->session;
-    Call call;
-    bool taken = false;
-    TRY(prepare_call(task, &call));
-    TRY(session->options.backend->run(session->backend_state, &call, &taken));
-    if (!taken)
-        TRY(reference_kernel(task->node->op)(&call));
-    for (int port = 0; port < task->node->results.count; port++)
-        if (!task->out[port].live)
-            return FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot compute its result %d", port);
-    return GOPT_OK;
-}
-
 static Status run_on_variable(Task *task)
 {
     const Held *value = NULL;
@@ -149,6 +64,8 @@ static Status run_input(Task *task)
     return GOPT_OK;
 }
 
+static bool is_left_to_its_kernel(const Value *constant);
+
 static Status run_const(Task *task)
 {
     const Tensor *tensor = node_result(task->node, 0)->fact.constant;
@@ -156,7 +73,10 @@ static Status run_const(Task *task)
         return run_opaque(task);
     if (!task->memo) {
         Held *aligned = NEW(task->session->arena, Held);
-        held_constant(aligned, tensor, task->session->arena);
+        if (is_left_to_its_kernel(node_result(task->node, 0)))
+            *aligned = (Held){.tensor = *tensor, .live = true};
+        else
+            held_constant(aligned, tensor, task->session->arena);
         task->memo = aligned;
     }
     held_share(&task->out[0], task->memo);
@@ -224,6 +144,7 @@ static Action *const actions[OP_COUNT] = {
     [OP_FLATTEN] = run_view,
     [OP_SQUEEZE] = run_view,
     [OP_UNSQUEEZE] = run_view,
+    [OP_CONCAT] = run_concat,
     [OP_CALL] = run_call,
     [OP_IF] = run_if,
     [OP_CASE] = run_case,
@@ -261,6 +182,14 @@ static Action *const actions[OP_COUNT] = {
     [OP_ARRAY_GATHER] = run_array_gather,
     [OP_ARRAY_SIZE] = run_array_size,
 };
+
+/* run_kernel() aligns a large constant that has no other reader. */
+static bool is_left_to_its_kernel(const Value *constant)
+{
+    const Use *use = constant->uses;
+    return use && !use->next && use->slot < MOST_PACKED && !actions[use->reader->op] &&
+           use->reader->op != OP_RETURN && type_bytes(&constant->fact.type) >= SMALLEST_PACKED;
+}
 
 Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err)
 {

@@ -17,6 +17,12 @@ typedef struct Call {
     Error *err;              /* the executor adds the node's name */
     Status (*allocate)(struct Call *call, int port, const Type *type);
     void *executor;
+    bool (*borrow)(struct Call *call, int port, int slot, int64_t offset); /* may be NULL */
+
+    /* The back end ran the node's last call too, and what a shape rule reads of the operands has not changed.
+     */
+    bool repeats;
+    unsigned *packed; /* for call_packed(); may be NULL */
 } Call;
 
 typedef Status Kernel(Call *call);
@@ -34,6 +40,29 @@ static inline Tensor *call_result(const Call *call, int port)
 static inline Status call_allocate(Call *call, int port, Type type)
 {
     return call->allocate(call, port, &type);
+}
+
+enum { OVERWRITE = -1 };
+
+/* For a kernel that could write its first result over that operand, and will not decline the call. If nothing
+ * else needs the operand, the result's `data` becomes the operand's. */
+static inline bool call_overwrite(Call *call, int slot)
+{
+    return call->borrow && call->borrow(call, 0, slot, OVERWRITE);
+}
+
+/* For a result that is the first operand's bytes from `offset` on. If this gives true, it is done. */
+static inline bool call_share(Call *call, int port, int64_t offset)
+{
+    return call->borrow && call->borrow(call, port, 0, offset);
+}
+
+/* The kernel has its own copy of that constant, and will not read its elements in calls that repeat this one.
+ */
+static inline void call_packed(Call *call, int slot)
+{
+    if (call->packed)
+        *call->packed |= 1U << slot;
 }
 
 #endif

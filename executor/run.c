@@ -3,11 +3,13 @@
 
 #include <string.h>
 
-static void task_init(Task *task, Session *session, const Node *node)
+static void task_init(Plan *plan, Session *session, const Node *node)
 {
+    Task *task = &plan->tasks[node->id];
     Arena *arena = session->arena;
     int operands = node->operands.count, results = node->results.count;
     *task = (Task){.session = session,
+                   .plan = plan,
                    .node = node,
                    .in = NEW_ARRAY(arena, const Held *, operands),
                    .out = NEW_ARRAY(arena, Held, results),
@@ -25,8 +27,8 @@ Plan *plan_new(Session *session, const Graph *graph)
     plan->arguments = NEW_ARRAY(arena, Held, graph->inputs.count);
     plan->results = NEW_ARRAY(arena, Held, graph->sink->operands.count);
     EACH_NODE (node, graph)
-        task_init(&plan->tasks[node->id], session, node);
-    task_init(&plan->tasks[graph->sink->id], session, graph->sink);
+        task_init(plan, session, node);
+    task_init(plan, session, graph->sink);
     for (int i = 0; i < graph->inputs.count; i++)
         plan->tasks[graph->inputs.at[i]->id].memo = &plan->arguments[i];
     PUSH(arena, session->plans, plan);
@@ -43,6 +45,8 @@ void plan_forget(Plan *plan)
         Task *task = &plan->tasks[node->id];
         memset(task->out, 0, node->results.count * sizeof(Held));
         task->live = false;
+        task->joined.live = false;
+        task->joined.buffer = NULL;
     }
 }
 
@@ -129,8 +133,9 @@ static Status run_live_node(Task *task)
     return observer->ended(observer->context, node, task->in_tensors, task->out_tensors, task->err);
 }
 
-static Status run_node(Plan *plan, const Node *node, Error *err)
+static Status run_node(Plan *plan, const Step *step, Error *err)
 {
+    const Node *node = step->node;
     Task *task = &plan->tasks[node->id];
     bool live = find_operands(plan, task);
     if (live || node->op != OP_EXIT) /* an Exit keeps what any turn gave it */
@@ -138,8 +143,9 @@ static Status run_node(Plan *plan, const Node *node, Error *err)
     if (!live)
         return GOPT_OK;
     task->err = err;
+    task->step = step;
     Status status = run_live_node(task);
-    arena_clear(task->session->scratch);
+    arena_recycle(task->session->scratch);
     return status;
 }
 
@@ -176,7 +182,7 @@ static Status run_steps(Session *session, Plan *plan, const Frame *frame, Error 
 {
     EACH (item, frame->steps) {
         const Step *step = *item;
-        TRY(step->loop ? run_loop_frame(session, plan, step->loop, err) : run_node(plan, step->node, err));
+        TRY(step->loop ? run_loop_frame(session, plan, step->loop, err) : run_node(plan, step, err));
         EACH (value, step->spent)
             held_release(result_of(plan, *value));
     }

@@ -38,10 +38,11 @@ static Status open_guarded(void *context)
     session->arena = arena;
     session->scratch = arena_child(arena);
     session->schedule_arena = arena_child(arena);
-    session->pool = pool_new(arena);
+    session->pool = pool_new(arena, session->options.unplanned);
     session->variables_by_key.arena = arena;
     session->fed = NEW_ARRAY(arena, bool, graph->node_limit);
     session->main = plan_new(session, graph);
+    model_evict(opening->model, NULL); /* what the passes read and replaced */
     return session->options.backend->open(&session->backend_state, arena, session->options.threads,
                                           opening->err);
 }

@@ -9,7 +9,7 @@ typedef struct Session Session;
 /* Told of every node that runs, constants and those inside bodies too. A node with bodies starts before and
  * ends after its inner nodes. The tensors are lent for the call; absent and dead ones are NULL. Either
  * function may be NULL. They must not allocate from the session's arenas; a status other than GOPT_OK stops
- * the run. */
+ * the run. By its end, a node may have overwritten an operand that nothing else needs. */
 typedef struct {
     void (*started)(void *context, const Node *node);
     Status (*ended)(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
@@ -30,6 +30,7 @@ typedef struct {
     /* An output in a branch that the run does not take is then NULL, instead of failing it with GOPT_USAGE.
      */
     bool allow_dead_outputs;
+    bool unplanned; /* every result that a kernel makes gets fresh memory of its own */
 } SessionOptions;
 
 typedef struct {

@@ -8,10 +8,21 @@
 #include "graph/shape.h"
 
 typedef struct Plan Plan;
+typedef struct Seen Seen;
+typedef struct Home Home;
+
+enum { MOST_PACKED = 3, SMALLEST_PACKED = 1024 }; /* the first so many operands, of at least so many bytes */
+
+/* An aligned copy of a constant. */
+typedef struct {
+    Arena *arena;
+    const Tensor *tensor; /* NULL while no kernel needs it */
+} Copy;
 
 /* A node's state in a session. */
 typedef struct {
     Session *session;
+    Plan *plan;
     const Node *node;
     const Held **in; /* one for each operand; NULL if absent or dead */
     Held *out;       /* one for each result; they hold nothing when the node starts */
@@ -22,6 +33,19 @@ typedef struct {
     Held *literals;
     const Tensor **in_tensors; /* `in`, as kernels and observers see it */
     const Tensor **out_tensors;
+    const Step *step;
+
+    /* call.c: what the shape rule last saw and said, and what the kernel made of it */
+    Seen *seen;
+    Fact *inferred;
+    bool accepted, served;
+    unsigned packed;
+    Copy *copies;
+
+    /* placement.c */
+    Home *homes; /* one for each result, or NULL */
+    Held joined; /* a Concat's result, while its parts are made in it */
+    Type joined_type;
 } Task;
 
 struct Plan {
@@ -70,11 +94,20 @@ static inline const Held *task_operand(const Task *task, int slot)
 /* compute.c */
 bool op_has_action(Op op);
 Status task_compute(Task *task); /* by its action or a kernel, or else by the stand-in */
-Status task_infer(Task *task, const Fact **results);
 Status stand_in_for(Session *session, const Node *node, const Tensor *const *in, Held *out, Error *err);
 Status held_integer(const Held *held, const char *role, int64_t *value, Error *err); /* its only element */
 Status held_scalar(Held *held, Pool *pool, DType dtype, int64_t value, Error *err);
 Status held_truth(const Held *held, bool by_size, bool *truth, Error *err);
+
+/* call.c. The shape rule runs only if the operands are not as it last saw them. The results have types alone.
+ */
+Status task_infer(Task *task, const Fact **results);
+Status run_kernel(Task *task);
+
+/* placement.c */
+Status place_result(Task *task, int port, const Type *type);
+bool borrow_operand(Call *call, int port, int slot, int64_t offset);
+Status run_concat(Task *task);
 
 /* An action does an op's work on held tensors. The table in compute.c says which op has which. */
 typedef Status Action(Task *task);

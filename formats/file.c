@@ -1,5 +1,7 @@
 #include "formats/file.h"
 
+#include "graph/ir.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -151,7 +153,7 @@ static int source_load(Bytes *out, Source *source, Arena *arena)
     return 0;
 }
 
-Status file_map(Bytes *out, Arena *arena, const char *path, Error *err)
+static Status map_and_note(Bytes *out, Arena *arena, Model *model, const char *path, Error *err)
 {
     *out = (Bytes){(const uint8_t *)"", 0};
     Source *source = NEW(arena, Source);
@@ -161,7 +163,19 @@ Status file_map(Bytes *out, Arena *arena, const char *path, Error *err)
     source->descriptor = open(path, O_RDONLY | O_CLOEXEC);
     int failure = source->descriptor < 0 ? errno : source_load(out, source, arena);
     source_close(source);
+    if (model && source->mapping != MAP_FAILED)
+        PUSH(arena, model->mappings, (Mapping){source->mapping, source->size});
     return failure ? FAIL_SYSTEM(err, path, "read", failure) : GOPT_OK;
+}
+
+Status file_map(Bytes *out, Arena *arena, const char *path, Error *err)
+{
+    return map_and_note(out, arena, NULL, path, err);
+}
+
+Status file_map_for(Bytes *out, Model *model, const char *path, Error *err)
+{
+    return map_and_note(out, model->arena, model, path, err);
 }
 
 struct Output {

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+typedef struct gopt_model Model;
+
 typedef struct {
     const uint8_t *data;
     size_t size;
@@ -20,6 +22,8 @@ static inline Bytes bytes_of_text(const char *text)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 Status file_map(Bytes *out, Arena *arena, const char *path, Error *err); /* until the arena goes */
+Status file_map_for(Bytes *out, Model *model, const char *path,
+                    Error *err); /* and notes it for model_evict() */
 
 /* A temporary file beside `path`, which output_commit() renames. If the arena goes first, it is removed. */
 typedef struct Output Output;

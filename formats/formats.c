@@ -81,7 +81,7 @@ static Status read_model(void *context)
     const char *path = model->path = arena_string(model->arena, reading->path, strlen(reading->path));
     Bytes file;
     TRY(find_file(&path, model->arena, reading->err));
-    TRY(file_map(&file, model->arena, path, reading->err));
+    TRY(file_map_for(&file, model, path, reading->err));
     Status status = parse_file(model, file, path, reading->err);
     return status == GOPT_OK ? GOPT_OK : FAIL_IN(reading->err, status, "%s", path);
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 1 << 12, LARGEST_CHUNK = 1 << 20 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 1 << 12, LARGEST_CHUNK = 1 << 20, LARGEST_KEPT = 1 << 23 };
 
 /* AddressSanitizer sees overruns only between separate allocations. */
 #ifdef __SANITIZE_ADDRESS__
@@ -32,6 +32,7 @@ struct Arena {
     Chunk *chunks;
     char *free;
     size_t room, chunk_size;
+    size_t taken, kept; /* in all since it was cleared; the size of the chunk that recycling left */
     Deferred *deferred;
     Arena *root, *parent, *child, *older, *younger;
     jmp_buf *handler; /* the root's */
@@ -75,7 +76,7 @@ void arena_clear(Arena *arena)
     arena->deferred = NULL;
     arena->chunks = NULL;
     arena->free = NULL;
-    arena->room = arena->chunk_size = 0;
+    arena->room = arena->chunk_size = arena->taken = arena->kept = 0;
 }
 
 void arena_free(Arena *arena)
@@ -116,12 +117,28 @@ static char *add_chunk(Arena *arena, size_t size)
     return chunk->bytes;
 }
 
-static void *take(Arena *arena, size_t size)
+void arena_recycle(Arena *arena)
 {
-    if (!SHARE_CHUNKS || size > FIRST_CHUNK)
-        return add_chunk(arena, size);
-    size = size ? (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    size_t wanted = arena->taken > arena->kept && arena->taken <= LARGEST_KEPT ? arena->taken : arena->kept;
+    if (arena->taken <= arena->kept && !arena->child && !arena->deferred) {
+        if (arena->taken)
+            arena->free = memset(arena->free - arena->taken, 0, arena->taken);
+    } else {
+        arena_clear(arena);
+        arena->free = SHARE_CHUNKS && wanted ? add_chunk(arena, wanted) : NULL;
+        arena->kept = arena->free ? wanted : 0;
+    }
+    arena->room = arena->kept;
+    arena->taken = 0;
+}
+
+static void *take(Arena *arena, size_t bytes)
+{
+    size_t size = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
+    arena->taken += size;
     if (size > arena->room) {
+        if (!SHARE_CHUNKS || size > FIRST_CHUNK)
+            return add_chunk(arena, bytes);
         size_t next = arena->chunk_size ? arena->chunk_size * 2 : FIRST_CHUNK;
         arena->chunk_size = next < LARGEST_CHUNK ? next : LARGEST_CHUNK;
         arena->free = add_chunk(arena, arena->chunk_size);

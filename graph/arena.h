@@ -17,6 +17,7 @@ typedef struct Arena Arena;
 Arena *arena_new(void);            /* a root; NULL without memory */
 Arena *arena_child(Arena *parent); /* scratch space, freed with its parent unless freed before */
 void arena_clear(Arena *arena);    /* frees the contents and the children, and keeps the arena */
+void arena_recycle(Arena *arena);  /* the same, but keeps memory enough to be filled alike again */
 void arena_free(Arena *arena);
 Status arena_try(Arena *arena, Status (*body)(void *context), void *context, Error *err);
 

@@ -88,6 +88,8 @@ static Status clone_into(void *context)
     copy->record = source->record;
     EACH (alias, source->aliases)
         PUSH(copy->arena, copy->aliases, *alias);
+    EACH (mapping, source->mappings)
+        PUSH(copy->arena, copy->mappings, *mapping);
     EACH (change, source->changes)
         PUSH(copy->arena, copy->changes, *change);
     symbols_copy(&copy->symbols, &source->symbols);

@@ -110,6 +110,12 @@ typedef struct {
     Perm perm;
 } InterfaceChange;
 
+/* A file that constants lie in, mapped read-only. */
+typedef struct {
+    const void *start;
+    size_t size;
+} Mapping;
+
 struct gopt_model {
     Arena *arena;
     Graph *main;
@@ -120,7 +126,8 @@ struct gopt_model {
     int opset;          /* of ONNX's default domain */
     const char *path;   /* that it was read from, for messages; or "" */
     const void *record; /* what the format's writer needs of the file */
-    int64_t edits;      /* goes up with every edit */
+    LIST(Mapping) mappings;
+    int64_t edits; /* goes up with every edit */
 
     /* The last pass that changed it, and what that was given; both NULL if there was none. */
     const char *made_by;
@@ -133,6 +140,9 @@ Model *model_new(Format format); /* with an empty main graph; NULL without memor
 void model_release(Model *model);
 Model *model_retain(const Model *model, Arena *until); /* keeps it alive until that arena goes */
 void model_release_with(Model *model, Arena *arena);   /* hands the caller's reference to the arena */
+/* Frees the pages that a constant, or with NULL any, takes in a mapped file. They come back when they are
+ * read. */
+void model_evict(const Model *model, const Tensor *constant);
 const Perm *model_change(const Model *model, bool is_input, int index); /* NULL if there is none */
 Graph *graph_new(Model *model, const char *name);
 /* Makes an Input node and gives its result. `declared` is copied. */

@@ -1,5 +1,8 @@
 #include "graph/ir.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 static Status start_model(void *context)
 {
     Model **out = context;
@@ -43,6 +46,18 @@ Model *model_retain(const Model *model, Arena *until)
     atomic_fetch_add(&shared->references, 1);
     model_release_with(shared, until);
     return shared;
+}
+
+void model_evict(const Model *model, const Tensor *constant)
+{
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    EACH (mapping, model->mappings) {
+        uintptr_t offset = constant ? (uintptr_t)constant->data - (uintptr_t)mapping->start : 0;
+        if (offset >= mapping->size)
+            continue;
+        size_t bytes = constant ? tensor_bytes(constant) : mapping->size;
+        madvise((char *)mapping->start + offset / page * page, offset % page + bytes, MADV_DONTNEED);
+    }
 }
 
 const Perm *model_change(const Model *model, bool is_input, int index)

@@ -9,6 +9,10 @@
 
 #include "graph/ir.h"
 
+/* No rule reads the elements of a float operand that has more, so the executor does not watch them for
+ * changes. */
+enum { MAX_FLOATS_READ = 2 * MAX_RANK };
+
 typedef struct {
     const Node *node;
     const Fact *const *in; /* one for each operand; NULL if absent. Required operands are there. */

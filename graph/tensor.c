@@ -56,6 +56,12 @@ size_t tensor_bytes(const Tensor *tensor)
     return (size_t)type_bytes(&tensor->type);
 }
 
+bool tensor_is_aligned(const Tensor *tensor)
+{
+    size_t size = dtype_size(tensor->type.dtype);
+    return size == 0 || ((uintptr_t)tensor->data & (size - 1)) == 0;
+}
+
 bool tensors_identical(const Tensor *a, const Tensor *b)
 {
     return types_identical(&a->type, &b->type) &&

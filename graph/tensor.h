@@ -21,6 +21,7 @@ Tensor *tensor_float_scalar(Arena *arena, DType dtype, double value);
 
 int64_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
+bool tensor_is_aligned(const Tensor *tensor); /* to the size of an element */
 bool tensors_identical(const Tensor *a, const Tensor *b);
 /* Complex numbers as a flat view of their real and imaginary parts in turn; any other tensor as it is. */
 Tensor tensor_real_parts(const Tensor *tensor);

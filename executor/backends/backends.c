@@ -48,7 +48,9 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
     TRY(find_entry(&entry, options->given.backend, err));
     if (options->given.threads < 0 || options->given.threads > MOST_THREADS)
         return FAIL(err, GOPT_USAGE, "the number of threads must be at most %d", MOST_THREADS);
-    options->session = (SessionOptions){.backend = entry->backend, .threads = options->given.threads};
+    options->session = (SessionOptions){.backend = entry->backend,
+                                        .threads = options->given.threads,
+                                        .unplanned = options->given.no_memory_plan};
     return GOPT_OK;
 }
 

@@ -69,6 +69,7 @@ typedef struct {
     Table mapped; /* Bytes by location */
     Paths files;
     Error *err;
+    Model *owner;
 } Loader;
 
 static bool climbs(const char *location)
@@ -114,7 +115,7 @@ static Status map_location(Loader *loader, const char *location, const Bytes **o
         return FAIL(loader->err, GOPT_INVALID, "the external data '%s' is not a plain file", location);
 
     Bytes *bytes = NEW(loader->arena, Bytes);
-    TRY(file_map(bytes, loader->arena, real, loader->err));
+    TRY(file_map_for(bytes, loader->owner, real, loader->err));
     table_put(&loader->mapped, location, bytes);
     PUSH(loader->arena, loader->files, arena_string(loader->arena, real, strlen(real)));
     *out = bytes;
@@ -177,9 +178,11 @@ static Status load_tensor(void *context, Onnx__Tensor **tensor)
     return GOPT_OK;
 }
 
-Status external_load(OnnxFile *out, const Onnx__Model *model, const char *path, Arena *arena, Error *err)
+Status external_load(OnnxFile *out, const Onnx__Model *model, Model *owner, Error *err)
 {
-    Loader loader = {.model_path = path, .arena = arena, .mapped = {.arena = arena}, .err = err};
+    Arena *arena = owner->arena;
+    Loader loader = {
+        .owner = owner, .model_path = owner->path, .arena = arena, .mapped = {.arena = arena}, .err = err};
     ProtobufCMessage *loaded = (ProtobufCMessage *)model;
     TRY(edit_tensors(&(Walk){load_tensor, &loader, arena}, &loaded));
     *out = (OnnxFile){(const Onnx__Model *)loaded, loader.files};

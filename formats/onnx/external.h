@@ -14,7 +14,7 @@ typedef struct {
 
 /* Maps the data files into `arena`, and points the tensors of `model`, which was read from `path`, at them.
  */
-Status external_load(OnnxFile *out, const Onnx__Model *model, const char *path, Arena *arena, Error *err);
+Status external_load(OnnxFile *out, const Onnx__Model *model, Model *owner, Error *err);
 
 /* Writes `model`, with one data file if it is too large without or if `source` had any. */
 Status external_save(const Onnx__Model *model, const char *path, const Model *source, Arena *scratch,

@@ -460,7 +460,7 @@ Status onnx_read(Model *model, Bytes file, Error *err)
     ProtobufCMessage *message;
     TRY(message_unpack(&message, &onnx__model__descriptor, file, model->arena, err));
     OnnxFile *loaded = NEW(model->arena, OnnxFile);
-    TRY(external_load(loaded, (const Onnx__Model *)message, model->path, model->arena, err));
+    TRY(external_load(loaded, (const Onnx__Model *)message, model, err));
     if (!loaded->model->graph)
         return FAIL(err, GOPT_INVALID, "the ONNX model has no graph");
     model->record = loaded;

@@ -10,6 +10,7 @@ typedef struct gopt_run_options {
     int threads;         /* 0: one for each core */
     gopt_progress *progress;
     void *progress_context;
+    int no_memory_plan; /* every tensor gets fresh memory; the results are the same to the bit */
 } gopt_run_options;
 
 /* To optimize a model for a back end. The target is never freed. */
