@@ -27,7 +27,8 @@ static bool fits_kernel(const struct CpuEntry *entry, const Call *call)
         if (!operand)
             continue;
         bool may_be_integer = slot > 0 && !entry->floats_only && dtype_is_integer(operand->type.dtype);
-        if (operand->type.dtype == DT_F32 ? tensor_count(operand) == 0 : !may_be_integer)
+        if (operand->type.dtype == DT_F32 ? tensor_count(operand) == 0 && !(slot > 0 && entry->takes_empty)
+                                          : !may_be_integer)
             return false;
     }
     for (int port = 0; port < node->results.count; port++)

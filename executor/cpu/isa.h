@@ -18,6 +18,7 @@ typedef struct {
     const struct CpuEntry {
         CpuKernel *kernel;
         bool floats_only; /* otherwise the operands after the first may be integers */
+        bool takes_empty; /* they may be empty */
     } * entries;          /* by op */
 } Isa;
 

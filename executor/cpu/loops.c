@@ -1,6 +1,21 @@
 #include "executor/cpu/loops.h"
 
 #include <omp.h>
+#include <string.h>
+
+void share_out(int64_t count, Share *share, const void *context)
+{
+    if (count < 2 || omp_get_max_threads() == 1) {
+        share(context, 0, count);
+        return;
+    }
+#pragma omp parallel
+    {
+        int64_t each = (count - 1) / omp_get_num_threads() + 1, first = each * omp_get_thread_num();
+        if (first < count)
+            share(context, first, at_most(first + each, count));
+    }
+}
 
 void loops_add(Loops *loops, void *data, View view)
 {
@@ -23,6 +38,17 @@ static bool continues(const Loops *loops, int outer, int inner)
     return true;
 }
 
+static void make_matrix(View *view)
+{
+    if (view->rank == 0)
+        view_add_axis(view, 1, 1);
+    if (view->rank == 1) {
+        view_add_axis(view, view->sizes[0], view->strides[0]);
+        view->sizes[0] = 1;
+        view->strides[0] = 0;
+    }
+}
+
 void loops_simplify(Loops *loops)
 {
     int kept = 0;
@@ -39,14 +65,29 @@ void loops_simplify(Loops *loops)
     }
     for (int i = 0; i < loops->count; i++) {
         loops->at[i].view.rank = kept;
-        if (kept == 0)
-            view_add_axis(&loops->at[i].view, 1, 1);
+        make_matrix(&loops->at[i].view);
     }
 }
 
-/* The elements from `first` up to `end`, in row-major order. */
-static void run_share(const Loops *loops, int64_t first, int64_t end, RowFunction *row, const void *context)
+typedef struct {
+    const Loops *loops;
+    TileFunction *tile;
+    const void *context;
+} Walk;
+
+static Stream stream_at(void *data, const View *view, const int64_t *index)
 {
+    int64_t offset = view->offset;
+    for (int axis = 0; axis < view->rank; axis++)
+        offset += index[axis] * view->strides[axis];
+    return (Stream){(float *)data + offset, view->strides[view->rank - 2], view->strides[view->rank - 1]};
+}
+
+/* The elements from `first` up to `end`, in row-major order: as many whole rows at once as there are. */
+static void walk_share(const void *context, int64_t first, int64_t end)
+{
+    const Walk *walk = context;
+    const Loops *loops = walk->loops;
     const int64_t *sizes = loops->at[0].view.sizes;
     int last = loops->at[0].view.rank - 1;
     int64_t index[2 * MAX_RANK] = {0};
@@ -54,29 +95,22 @@ static void run_share(const Loops *loops, int64_t first, int64_t end, RowFunctio
         index[axis] = rest % sizes[axis];
     while (first < end) {
         Stream streams[MAX_STREAMS];
-        for (int i = 0; i < loops->count; i++) {
-            const View *view = &loops->at[i].view;
-            int64_t offset = view->offset;
-            for (int axis = 0; axis <= last; axis++)
-                offset += index[axis] * view->strides[axis];
-            streams[i] = (Stream){(float *)loops->at[i].data + offset, view->strides[last]};
-        }
-        int64_t count = sizes[last] - index[last] < end - first ? sizes[last] - index[last] : end - first;
-        row(streams, count, context);
-        first += count;
+        for (int i = 0; i < loops->count; i++)
+            streams[i] = stream_at(loops->at[i].data, &loops->at[i].view, index);
+        int64_t width = at_most(sizes[last] - index[last], end - first);
+        int64_t rows = width < sizes[last] ? 1 : sizes[last - 1] - index[last - 1];
+        if (rows * width > end - first)
+            rows = (end - first) / width;
+        walk->tile(streams, rows, width, walk->context);
+        first += rows * width;
         index[last] = 0;
+        index[last - 1] += rows - 1;
         for (int axis = last - 1; axis >= 0 && ++index[axis] == sizes[axis]; axis--)
             index[axis] = 0;
     }
 }
 
-void loops_run(Loops *loops, RowFunction *row, const void *context)
+void loops_run(const Loops *simplified, TileFunction *tile, const void *context)
 {
-    loops_simplify(loops);
-    int64_t total = view_count(&loops->at[0].view);
-#pragma omp parallel
-    {
-        int64_t share = total / omp_get_num_threads() + 1, first = share * omp_get_thread_num();
-        run_share(loops, first, first + share < total ? first + share : total, row, context);
-    }
+    share_out(view_count(&simplified->at[0].view), walk_share, &(Walk){simplified, tile, context});
 }

@@ -1,18 +1,24 @@
-/* Walks several views of equal sizes in step, a row at a time, on every thread. */
+/* Sharing work among threads, and walking several views of equal sizes in step. */
 #ifndef EXECUTOR_CPU_LOOPS_H
 #define EXECUTOR_CPU_LOOPS_H
 
+#include "graph/fused.h"
 #include "graph/view.h"
 
-enum { MAX_STREAMS = 4 };
+/* Gives each thread one run of the jobs from 0 up to `count`. With one thread OpenMP is left out, since it
+ * would allocate a team. */
+typedef void Share(const void *context, int64_t first, int64_t end);
+void share_out(int64_t count, Share *share, const void *context);
 
-/* The elements of a view that a row covers: at[0], at[step], ... */
+enum { MAX_STREAMS = 1 + MAX_CHAIN_OPERANDS };
+
+/* A view's last two axes: element `i` of row `r` is at[r * stride + i * step]. */
 typedef struct {
     float *at;
-    int64_t step;
+    int64_t stride, step;
 } Stream;
 
-typedef void RowFunction(const Stream *streams, int64_t count, const void *context);
+typedef void TileFunction(const Stream *streams, int64_t rows, int64_t width, const void *context);
 
 typedef struct {
     int count;
@@ -24,8 +30,8 @@ typedef struct {
 
 void loops_add(Loops *loops, void *data, View view);
 void loops_add_broadcast(Loops *loops, const Tensor *tensor, const Type *whole);
-void loops_simplify(Loops *loops); /* to as few axes as will do, and at least one */
-void loops_run(Loops *loops, RowFunction *row, const void *context);
+void loops_simplify(Loops *loops); /* to as few axes as will do, and at least two */
+void loops_run(const Loops *simplified, TileFunction *tile, const void *context); /* on every thread */
 
 /* A tensor seen as [outer, size, inner], where `size` spans the axes from `first` up to `end`. */
 typedef struct {
@@ -36,6 +42,18 @@ static inline Slabs slabs_of(const Type *type, int first, int end)
 {
     return (Slabs){dim_product(NULL, type->dims, first), dim_product(NULL, type->dims + first, end - first),
                    dim_product(NULL, type->dims + end, type->rank - end)};
+}
+
+static inline int64_t at_most(int64_t value, int64_t limit)
+{
+    return value < limit ? value : limit;
+}
+
+/* An axis that the shape rule has accepted, counted from the front. */
+static inline int axis_in(const Tensor *axes, int64_t index, int rank)
+{
+    int64_t axis = tensor_int(axes, index);
+    return (int)(axis < 0 ? axis + rank : axis);
 }
 
 #endif

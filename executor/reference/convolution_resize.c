@@ -1,34 +1,28 @@
-/* Resizing, one axis at a time. ONNX and TensorFlow differ only in where each sample falls. Those positions
- * are worked out in float and in each framework's order, since a tie decides which pixel is the nearest. */
+/* Resizing, one axis at a time. */
 #include "executor/reference/layers.h"
 #include "graph/shapes/resize.h"
 
 #include <math.h>
 #include <string.h>
 
-/* How one axis is sampled. */
-typedef struct {
-    double *positions; /* in the input, for each index of the result; NULL if the axis stays as it is */
-    double narrowing;  /* below 1 where antialiasing widens the filter */
-} Samples;
-
 typedef struct {
     ResizeMode mode;
     double cubic_a;
     bool exclude_outside; /* otherwise the edge repeats */
-    Samples axis[MAX_RANK];
+    Sampling sampling;
 } Resampling;
 
-static void pick_nearest(Call *call, const Resampling *resampling)
+static void pick_nearest(Call *call)
 {
     const Tensor *x = call->in[0];
     Tensor *y = call->out[0];
+    Sampling sampling = sampling_of_nearest(call->scratch, call->node, call->in, &y->type);
     int64_t strides[MAX_RANK], index[MAX_RANK] = {0}, to = 0;
     broadcast_strides(&x->type, x->type.rank, strides);
     do {
         int64_t from = 0;
         for (int axis = 0; axis < x->type.rank; axis++) {
-            const double *positions = resampling->axis[axis].positions;
+            const double *positions = sampling.axis[axis].positions;
             from += strides[axis] *
                     (positions ? clamp_index(positions[index[axis]], x->type.dims[axis]) : index[axis]);
         }
@@ -45,7 +39,7 @@ static double filter_weight(const Resampling *resampling, double distance)
 static double *interpolate_axis(Call *call, const Resampling *resampling, const double *x, Type *type,
                                 int axis)
 {
-    const Samples *samples = &resampling->axis[axis];
+    const Samples *samples = &resampling->sampling.axis[axis];
     Fold fold = fold_axes(type, axis, axis + 1);
     int64_t size = type->dims[axis] = call->out[0]->type.dims[axis];
     double *y = zero_floats(call, type_count(type));
@@ -77,67 +71,10 @@ static double *interpolate(Call *call, const Resampling *resampling)
     double *values = load_floats(call, call->in[0]);
     for (int growing = 0; growing < 2; growing++)
         for (int axis = 0; axis < type.rank; axis++)
-            if (resampling->axis[axis].positions &&
+            if (resampling->sampling.axis[axis].positions &&
                 growing == (call->out[0]->type.dims[axis] > call->in[0]->type.dims[axis]))
                 values = interpolate_axis(call, resampling, values, &type, axis);
     return values;
-}
-
-static float onnx_position(ResizeCoordinates coordinates, const struct ResizeAxis *axis, float at, float from,
-                           float to)
-{
-    float centered = (at + 0.5F) / axis->scale - 0.5F;
-    switch (coordinates) {
-    case COORDINATES_SYMMETRIC:
-        return (float)(from / 2 * (1 - to / (axis->scale * from)) + (at + 0.5) / axis->scale - 0.5);
-    case COORDINATES_PYTORCH: return to > 1 ? centered : 0;
-    case COORDINATES_CORNERS: return to > 1 ? at * (from - 1) / (axis->length - 1) : 0;
-    case COORDINATES_ASYMMETRIC: return at / axis->scale;
-    case COORDINATES_SHIFTED: return (at + 0.5F) / axis->scale;
-    case COORDINATES_CROP:
-        return to > 1 ? axis->start * (from - 1) + at * (axis->end - axis->start) * (from - 1) / (to - 1)
-                      : (axis->start + axis->end) / 2 * (from - 1);
-    default: return centered;
-    }
-}
-
-static double round_position(ResizeRounding rounding, double position)
-{
-    if (rounding == ROUNDING_HALF_DOWN || rounding == ROUNDING_UP)
-        return ceil(position - (rounding == ROUNDING_UP ? 0 : 0.5));
-    return floor(position + (rounding == ROUNDING_DOWN ? 0 : 0.5));
-}
-
-static Resampling plan_onnx(Call *call)
-{
-    const Node *node = call->node;
-    Resizing resizing;
-    resizing_infer(replay_inference(call->scratch, node, call->in), &resizing);
-    ResizeCoordinates coordinates = word_index(node, "coordinates", RESIZE_COORDINATES);
-    Resampling resampling = {word_index(node, "mode", RESIZE_MODES), attr_float(node, "cubic_a"),
-                             attr_int(node, "exclude_outside")};
-
-    for (int axis = 0; axis < resizing.type.rank; axis++) {
-        const struct ResizeAxis *asked = &resizing.axis[axis];
-        int64_t from = call->in[0]->type.dims[axis], to = resizing.type.dims[axis];
-        if (from == to && asked->scale == 1 && asked->start == 0 && asked->end == 1)
-            continue;
-        Samples *samples = &resampling.axis[axis];
-        *samples = (Samples){zero_floats(call, to), attr_int(node, "antialias") ? fmin(asked->scale, 1) : 1};
-        for (int64_t i = 0; i < to; i++)
-            samples->positions[i] = onnx_position(coordinates, asked, (float)i, (float)from, (float)to);
-    }
-    return resampling;
-}
-
-static Resampling round_positions(Call *call, Resampling resampling)
-{
-    ResizeRounding rounding = word_index(call->node, "rounding", RESIZE_ROUNDINGS);
-    const Type *type = &call->out[0]->type;
-    for (int axis = 0; axis < type->rank; axis++)
-        for (int64_t i = 0; resampling.axis[axis].positions && i < type->dims[axis]; i++)
-            resampling.axis[axis].positions[i] = round_position(rounding, resampling.axis[axis].positions[i]);
-    return resampling;
 }
 
 /* Integers saturate. As in ONNX Runtime, plain linear interpolation truncates them and the rest rounds. */
@@ -156,7 +93,7 @@ static void extrapolate(Call *call, const Resampling *resampling)
     Tensor *y = call->out[0];
     double value = attr_float(call->node, "extrapolation");
     for (int axis = 0; axis < y->type.rank; axis++) {
-        const double *positions = resampling->axis[axis].positions;
+        const double *positions = resampling->sampling.axis[axis].positions;
         Fold fold = fold_axes(&y->type, axis, axis + 1);
         for (int64_t i = 0, count = tensor_count(y); positions && i < count; i++) {
             double position = positions[i / fold.inner % fold.size];
@@ -170,9 +107,11 @@ Status ref_resize(Call *call)
 {
     if (!tensor_count(call->out[0]))
         return GOPT_OK;
-    Resampling resampling = plan_onnx(call);
+    Resampling resampling = {word_index(call->node, "mode", RESIZE_MODES), attr_float(call->node, "cubic_a"),
+                             attr_int(call->node, "exclude_outside"),
+                             sampling_of(call->scratch, call->node, call->in, &call->out[0]->type)};
     if (resampling.mode == RESIZE_NEAREST)
-        pick_nearest(call, (Resampling[]){round_positions(call, plan_onnx(call))});
+        pick_nearest(call);
     else
         store_interpolated(call, &resampling, interpolate(call, &resampling));
     if (attr_is(call->node, "coordinates", "tf_crop_and_resize"))
@@ -180,38 +119,16 @@ Status ref_resize(Call *call)
     return GOPT_OK;
 }
 
-static double *tensorflow_positions(Call *call, ResizeMode mode, int64_t from, int64_t to)
-{
-    const float table_steps = 1024; /* its cubic weights come from a table */
-    bool corners = attr_int(call->node, "align_corners"), half_pixel = attr_int(call->node, "half_pixel");
-    float step = corners && to > 1 ? (float)(from - 1) / (float)(to - 1) : (float)from / (float)to;
-    double *positions = zero_floats(call, to);
-    for (int64_t i = 0; i < to; i++) {
-        float position = ((float)i + (half_pixel ? 0.5F : 0)) * step;
-        if (mode == RESIZE_NEAREST) {
-            positions[i] = corners ? roundf(position) : floorf(position);
-            continue;
-        }
-        position -= half_pixel ? 0.5F : 0;
-        positions[i] = mode == RESIZE_CUBIC ? rintf(position * table_steps) / table_steps : position;
-    }
-    return positions;
-}
-
 Status ref_resize_image(Call *call)
 {
-    const Type *from = &call->in[0]->type, *to = &call->out[0]->type;
+    const Type *to = &call->out[0]->type;
     if (!type_count(to))
         return GOPT_OK;
     bool half_pixel = attr_int(call->node, "half_pixel");
     Resampling resampling = {word_index(call->node, "mode", RESIZE_MODES), half_pixel ? -0.5 : -0.75,
-                             half_pixel};
-    for (int axis = 0; axis < to->rank; axis++)
-        if (from->dims[axis] != to->dims[axis])
-            resampling.axis[axis] =
-                (Samples){tensorflow_positions(call, resampling.mode, from->dims[axis], to->dims[axis]), 1};
+                             half_pixel, sampling_of(call->scratch, call->node, call->in, to)};
     if (resampling.mode == RESIZE_NEAREST)
-        pick_nearest(call, &resampling);
+        pick_nearest(call);
     else
         store_floats(call->out[0], interpolate(call, &resampling));
     return GOPT_OK;

@@ -36,4 +36,19 @@ typedef struct {
 
 Status resizing_infer(Inference *inference, Resizing *resizing);
 
+/* How one axis is sampled. */
+typedef struct {
+    double *positions; /* in the input, for each index of the result; NULL if the axis stays as it is */
+    double narrowing;  /* below 1 where antialiasing widens the filter */
+} Samples;
+
+typedef struct {
+    Samples axis[MAX_RANK];
+} Sampling;
+
+/* For the kernels of Resize and ResizeImage. The second gives whole numbers. Either may lie outside the
+ * input. */
+Sampling sampling_of(Arena *arena, const Node *node, const Tensor *const *in, const Type *result);
+Sampling sampling_of_nearest(Arena *arena, const Node *node, const Tensor *const *in, const Type *result);
+
 #endif

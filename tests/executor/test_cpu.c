@@ -1,4 +1,5 @@
 /* The cpu back end against the reference kernels. */
+#include "support/fences.h"
 #include "support/sessions.h"
 
 #include "executor/cpu/cpu.h"
@@ -27,7 +28,7 @@ static bool last_taken;
 
 static Status run_and_note(void *state, Call *call, bool *taken)
 {
-    Status status = cpu_backend.run(state, call, taken);
+    Status status = run_fenced(&cpu_backend, state, call, taken);
     last_taken = *taken;
     return status;
 }
@@ -142,6 +143,65 @@ static const char *const taken_cases[] = {
     "y = Transpose(#[1,7,1], [2,0,1])",
     "y = Concat(#[2,3,5], #[2,1,5], #[2,4,5], -2)",
     "y = Concat(#[3,1], #[3,2], 1)",
+    "a, b = Split(#[3,5,7], 1)",
+    "a, b, c = Unstack(#[3,5,7], 0)",
+    "y = MaxPool(#[2,5,6,7,67], [1,2,3,3,1], [1,1,2,2,1]) layout=nhwc padding=same_upper",
+    "y = MaxPool(f32[1,4,1]{nan, -inf, 1, nan}, [1,2,1], [1,1,1]) layout=nhwc",
+    "y = AvgPool(#[2,6,70], [1,3,1], [1,2,1]) layout=nhwc pads=[1,1] ceil_mode=1 count_padding=1",
+    "y = AvgPool(#[3,41,39,17], [1,3,3,1], [1,1,1,1]) layout=nhwc pads=[1,1,1,1]",
+    "y = GlobalPool(#[2,67,3,69]) layout=nhwc kind=max",
+    "y = Resize(#[2,3,5,7], f32[0]{}, f32[4]{1, 1, 2, 3}) coordinates=asymmetric rounding=floor",
+    "y = Resize(#[2,37,35,19], _, _, [2,61,50,19]) mode=linear",
+    "y = Resize(#[1,5,17,9], _, _, [1,5,4,31]) mode=linear coordinates=align_corners",
+    "y = Resize(#[2,7,3], _, f32[3]{1, 2.5, 1}) mode=linear coordinates=pytorch_half_pixel",
+    "y = Resize(f32[1,3]{1, inf, 2}, _, f32[2]{1, 2}) mode=linear coordinates=asymmetric",
+    "y = ResizeImage(#[2,5,7,3], [11,9]) mode=linear half_pixel=1",
+    "y = ResizeImage(#[2,3,5,7], [3,20]) layout=nchw align_corners=1",
+    "y = ResizeImage(#[1,1,1,33], [4,5]) mode=linear",
+    "y = Chain(#[3,701,33], #[33], #[701,1], 0.5) steps=\"Mul(0,1) Sigmoid(4) Add(5,2) Mul(6,0) Max(7,3)\"",
+    "y = Chain(#[5,1,1031], #[3,1]) steps=\"Sub(1,0) Gelu(2) Clip(3)[-0.1,0.5]\"",
+    "y = AddN(#[37], #[37], #[37], #[37])",
+    "y = GroupNorm(#[2,6,47,49], #[6], #[6]) groups=3",
+    "y = GroupNorm(#[2,9,15,72], #[8], #[8]) groups=8 layout=nhwc",
+    "y = InstanceNorm(#[2,5,3], #[5], #[5])",
+    "y = InstanceNorm(#[1,3,5,19], #[19], #[19]) layout=nhwc epsilon=0.5",
+    "y = LayerNorm(#[67,1031], 1, #[1031], #[1031])",
+    "y = RMSNorm(#[7,3], 1, #[3])",
+    "y = Softmax(#[67,1031], 1)",
+    "y = Softmax(#[2,1031,37], 1)",
+    "y = Softmax(f32[3,2]{1, nan, -inf, 0, -inf, -inf}, 1)",
+    "y = ReduceSum(#[2,3,4], [0,2])",
+    "y = ReduceMean(#[2,5,7,4,3], [1,2,4])",
+    "y = ReduceMean(#[3,30011], [1])",
+    "y = ReduceMean(#[4200,19], [0])",
+    "y = ReduceMax(#[5,2071], [1])",
+    "y = ReduceMin(#[3,131,70], [1])",
+    "y = ReduceMax(f32[2,3]{-1, nan, -2, -3, -4, -5}, [1])",
+    "y = ReduceMin(f32[2,3]{1, nan, 2, 3, 4, 5}, [0])",
+    "y = Transpose(#[5,2,29], [0,2,1])",
+    "y = Transpose(#[5,29,2], [0,2,1])",
+    "y = Transpose(#[1,3,151,153], [0,2,3,1])",
+    "y = Transpose(#[1,151,153,3], [0,3,1,2])",
+    "y = Slice(#[4,5,37], [1,3], [4,30], [1,2])",
+    "y = Slice(#[4,5], [1], [3])",
+    "y = Slice(#[6,9], [-1,-1], [-9,-9], [0,1], [-2,-3])",
+    "y = StridedSlice(#[4,5,6], [1,0], [2,5], [1,2]) shrink_axis_mask=1",
+    "y = Crop(#[3,1200], [1,7], [-1,1100])",
+    "y = Expand(#[3,1,1], [2,3,4,19])",
+    "y = Tile(#[2,1,5], [2,3,4])",
+    "y = Stack(#[3,5], #[3,5], -1)",
+    "y = DepthToSpace(#[2,18,4,5]) block=3",
+    "y = DepthToSpace(#[2,4,5,12]) block=2 layout=nhwc",
+    "y = DepthToSpace(#[1,12,4,5]) block=2 depth_first=1",
+    "y = DepthToSpace(#[1,4,5,27]) block=3 layout=nhwc depth_first=1",
+    "y = SpaceToDepth(#[2,3,4,6]) block=2",
+    "y = SpaceToDepth(#[2,6,3,5]) block=3 layout=nhwc",
+    "y = Pad(#[3,4,5], [2,0,3, 1,3,4]) mode=reflect",
+    "y = Pad(#[3,4,5], [2,0,3, 1,3,4]) mode=symmetric",
+    "y = Pad(#[3,4,5], [2,0,7, 1,3,4]) mode=edge",
+    "y = Gather(#[3,5,7], i64[2,2]{4, -1, 0, 2}, 1)",
+    "y = Gather(#[3,5], [4,0,-2], -1)",
+    "y = Gather(#[3,5,7], -2, 0)",
     "y = Pad(#[2,3,4], [0,1,2, 1,0,3], 7.0)",
     "y = Pad(#[1,150,150,3], i32[4,2]{0,0, 3,3, 3,3, 0,0})",
 };
@@ -157,8 +217,11 @@ static const char *const declined_cases[] = {
     "y = Clip(#[3], #[3], 2.0)",
     "y = BatchNorm(#[2,2,5], #[2], #[2], #[2], #[2]) training=1",
     "y = LayerNorm(#[3,3], 1, #[3,1])",
-    "y = ReduceSum(#[2,3,4], [0,2])",
-    "y = Pad(#[4], [1,1]) mode=reflect",
+    "y = Pad(#[4], [1,1]) mode=wrap",
+    "y = Pad(#[4], [5,1]) mode=symmetric",
+    "y = Gather(#[2,3], i64[2,1]{0, 2}, 1) batch_dims=1",
+    "y = Resize(#[1,1,3,3], _, f32[4]{1, 1, 2, 2}) mode=cubic",
+    "y = Resize(#[2,3,3], _, f32[3]{2, 2, 2})",
     "y = Pad(#[4], [-1,1])",
 };
 

@@ -1,4 +1,5 @@
-/* Float functions without branches or calls, so that loops over them vectorize. All pass a NaN on. */
+/* Functions of vectors. All pass a NaN on. The polynomials are minimax fits, each with the error that it
+ * states before rounding. */
 #ifndef EXECUTOR_CPU_KERNELS_FUNCTIONS_H
 #define EXECUTOR_CPU_KERNELS_FUNCTIONS_H
 
@@ -6,63 +7,159 @@
 
 #include <math.h>
 
-typedef union {
-    float value;
-    uint32_t bits;
-} FloatBits;
+typedef uint32_t VecBits __attribute__((vector_size(4 * LANES)));
 
-VECTORIZABLE float clamp(float x, float low, float high)
+/* c[0] + c[1] x + c[2] x^2... */
+VECTORIZABLE Vec horner(Vec x, const float *c, int count)
 {
-    x = x < low ? low : x;
-    return x > high ? high : x;
+    Vec sum = vec_splat(c[count - 1]);
+    UNROLLED
+    for (int i = count - 2; i >= 0; i--)
+        sum = sum * x + c[i];
+    return sum;
 }
 
-/* e^x = 2^n e^r, with |r| at most ln(2) / 2. The power comes in two factors, since 2^n may not be a float. */
-VECTORIZABLE float fast_exp(float x)
+#define POLYNOMIAL(x, ...)                                                                                   \
+    horner(x, (const float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}) / sizeof(float))
+
+VECTORIZABLE Vec vec_between(Vec x, float low, float high)
 {
-    const FloatBits rounder = {0x1.8p23f}; /* adding it leaves the nearest integer in the low bits */
-    x = clamp(x, -104, 89);
-    FloatBits shifted = {x * (float)M_LOG2E + rounder.value};
-    float n = shifted.value - rounder.value;
-    float r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f;
-    float series = 1 / 24.f + r * (1 / 120.f + r * (1 / 720.f + r * (1 / 5040.f)));
-    series = 1 + r * (1 + r * (1 / 2.f + r * (1 / 6.f + r * series)));
-    uint32_t exponents = shifted.bits - rounder.bits + 2 * 127;
-    FloatBits first = {.bits = exponents / 2 << 23}, second = {.bits = (exponents - exponents / 2) << 23};
-    return series * first.value * second.value;
+    return vec_clamp(x, vec_splat(low), vec_splat(high));
 }
 
-VECTORIZABLE float fast_sigmoid(float x)
+VECTORIZABLE Vec vec_abs(Vec x)
 {
-    return 1 / (1 + fast_exp(-x));
+    return (Vec)((VecInt)x & INT32_MAX);
 }
 
-/* Near 0 the closed form cancels, and the Taylor series takes over; likewise for erf. */
-VECTORIZABLE float fast_tanh(float x)
+VECTORIZABLE Vec vec_sqrt(Vec x)
 {
-    float s = x * x;
-    float near = x + x * s * (-1 / 3.f + s * (2 / 15.f + s * (-17 / 315.f + s * (62 / 2835.f))));
-    float far = copysignf(1 - 2 / (fast_exp(2 * fabsf(x)) + 1), x);
-    return s < 1 / 16.f ? near : far;
+    float lanes[LANES];
+    vec_store(lanes, x);
+#pragma omp simd
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = sqrtf(lanes[i]);
+    return vec_load(lanes);
 }
 
-/* The Chebyshev fit of Press et al., whose relative error is below 1.2e-7 before rounding. */
-VECTORIZABLE float fast_erfc(float x)
+VECTORIZABLE VecInt vec_is_nan(Vec x)
 {
-    float t = 1 / (1 + fabsf(x) / 2);
-    float fit = 0.27886807f + t * (-1.13520398f + t * (1.48851587f + t * (-0.82215223f + t * 0.17087277f)));
-    fit = -1.26551223f +
-          t * (1.00002368f + t * (0.37409196f + t * (0.09678418f + t * (-0.18628806f + t * fit))));
-    float tail = t * fast_exp(fit - x * x);
-    return x < 0 ? 2 - tail : tail;
+    return x != x; // NOLINT(misc-redundant-expression): that is the test
 }
 
-VECTORIZABLE float fast_erf(float x)
+/* All bits set are a NaN too. */
+VECTORIZABLE Vec vec_larger(Vec a, Vec b)
 {
-    float s = x * x;
-    float series = 1 + s * (-1 / 3.f + s * (1 / 10.f + s * (-1 / 42.f + s * (1 / 216.f - s * (1 / 1320.f)))));
-    float far = copysignf(1 - fast_erfc(fabsf(x)), x);
-    return s < 1 / 4.f ? (float)M_2_SQRTPI * x * series : far;
+    return (Vec)((VecInt)vec_max(b, a) | vec_is_nan(b));
+}
+
+VECTORIZABLE Vec vec_smaller(Vec a, Vec b)
+{
+    return (Vec)((VecInt)vec_min(b, a) | vec_is_nan(b));
+}
+
+/* The first `count` lanes of `x`, and the others of `rest`. */
+VECTORIZABLE Vec vec_first(Vec x, int64_t count, Vec rest)
+{
+    static const float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return count >= LANES ? x : vec_select(vec_load(numbers) < (float)count, x, rest);
+}
+
+/* Each lane changes places with the one `distance` away, a power of two. */
+VECTORIZABLE Vec vec_swapped(Vec x, int distance)
+{
+    Vec swapped;
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        swapped[i] = x[i ^ distance];
+    return swapped;
+}
+
+VECTORIZABLE float vec_total(Vec x)
+{
+    UNROLLED
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        x += vec_swapped(x, distance);
+    return x[0];
+}
+
+/* Adding this rounds to an integer n, and leaves the exponent field of 2^n in the low bits. */
+#define ROUNDER (0x1.8p23F + 127)
+
+/* 0 for n = -127, and infinity for 128. */
+VECTORIZABLE Vec power_of_two(Vec rounded)
+{
+    return (Vec)((VecBits)rounded << 23);
+}
+
+/* e^(x - n ln 2), for the n nearest to x / ln 2. Relative error 1e-7. */
+VECTORIZABLE Vec exp_of_rest(Vec x, Vec n)
+{
+    Vec rest = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F;
+    return POLYNOMIAL(rest, 1, 0.999999706F, 0.499991472F, 0.166676387F, 0.0418982478F, 0.0082902663F);
+}
+
+/* For sums with 1 or more: it is 0 below e^-87.7, and infinite above e^88.4. */
+VECTORIZABLE Vec quick_exp(Vec x)
+{
+    x = vec_between(x, -88, 89);
+    Vec rounded = x * (float)M_LOG2E + ROUNDER;
+    return exp_of_rest(x, rounded - ROUNDER) * power_of_two(rounded);
+}
+
+/* The power comes in two factors, since 2^n may not be a float. */
+VECTORIZABLE Vec vec_exp(Vec x)
+{
+    x = vec_between(x, -104, 89);
+    Vec n = x * (float)M_LOG2E + ROUNDER - ROUNDER, half = n * 0.5F + ROUNDER;
+    return exp_of_rest(x, n) * power_of_two(half) * power_of_two(n - (half - ROUNDER) + ROUNDER);
+}
+
+/* factor * sigmoid(x) */
+VECTORIZABLE Vec times_sigmoid(Vec factor, Vec x)
+{
+    return factor / (1 + quick_exp(-x));
+}
+
+/* Relative error 3e-8. The fraction passes 1 where tanh rounds to it. */
+VECTORIZABLE Vec vec_tanh(Vec x)
+{
+    x = vec_between(x, -10, 10);
+    Vec s = x * x;
+    Vec above = POLYNOMIAL(s, 1, 0.133774874F, 0.00349127576F, 2.05338533e-05F, 1.32425332e-08F);
+    Vec below = POLYNOMIAL(s, 1, 0.467108076F, 0.0258608584F, 0.00032783971F, 7.73232935e-07F);
+    return vec_between(x * above / below, -1, 1);
+}
+
+/* The normal distribution, from a fit to the logarithm of its tail. Absolute error 1e-7. */
+VECTORIZABLE Vec normal_distribution(Vec x)
+{
+    Vec exponent = POLYNOMIAL(vec_abs(x), -1, -1.15110769F, -0.459179508F, -0.0526020164F, 0.00723945626F,
+                              -0.000286736036F, -0.00011882288F, 2.42266422e-05F, -1.49859134e-06F);
+    exponent = vec_max(vec_splat(-127), exponent);
+    Vec rounded = exponent + ROUNDER, rest = exponent - (rounded - ROUNDER);
+    Vec tail = POLYNOMIAL(rest, 1, 0.693146978F, 0.24022242F, 0.0555073375F, 0.00967151668F, 0.00132647388F) *
+               power_of_two(rounded);
+    return vec_select(x < 0, tail, 1 - tail);
+}
+
+/* The Chebyshev fit of Press et al. Relative error 1.2e-7. */
+VECTORIZABLE Vec vec_erfc(Vec x)
+{
+    Vec t = 1 / (1 + vec_abs(x) / 2);
+    Vec fit = POLYNOMIAL(t, -1.26551223F, 1.00002368F, 0.37409196F, 0.09678418F, -0.18628806F, 0.27886807F,
+                         -1.13520398F, 1.48851587F, -0.82215223F, 0.17087277F);
+    Vec tail = t * vec_exp(fit - x * x);
+    return vec_select(x < 0, 2 - tail, tail);
+}
+
+/* Near 0 the difference cancels, and the Taylor series takes over. */
+VECTORIZABLE Vec vec_erf(Vec x)
+{
+    Vec s = x * x;
+    Vec series = POLYNOMIAL(s, 1, -1 / 3.F, 1 / 10.F, -1 / 42.F, 1 / 216.F, -1 / 1320.F);
+    return vec_select(s < 0.25F, (float)M_2_SQRTPI * x * series,
+                      2 * normal_distribution(x * (float)M_SQRT2) - 1);
 }
 
 #endif

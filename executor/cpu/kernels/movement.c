@@ -1,119 +1,83 @@
+/* The ops that move elements, stated as views. */
 #include "executor/cpu/kernels/kernels.h"
 #include "executor/cpu/loops.h"
 #include "graph/geometry.h"
 
-#include <string.h>
-
-enum { QUAD = 4, TILE = 16 }; /* floats in the smallest vector, and in a cache line */
-
-static void copy_row(const Stream *streams, int64_t count, const void *context)
+/* The same sizes, lying densely from the start. */
+static View dense_like(View view)
 {
-    (void)context;
-    Stream to = streams[0], from = streams[1];
-    if (to.step == 1 && from.step == 1) {
-        memcpy(to.at, from.at, count * sizeof(float));
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        to.at[i * to.step] = from.at[i * from.step];
+    view.offset = 0;
+    int64_t stride = 1;
+    for (int axis = view.rank - 1; axis >= 0; stride *= view.sizes[axis--])
+        view.strides[axis] = stride;
+    return view;
 }
 
-/* Copies `from`, broadcast to `part`, into that view of `to`. */
-static void copy_into(Tensor *to, View view, const Tensor *from, const Type *part)
+/* The result is that view of the first operand, and is not copied if it lies there in one piece. */
+static Status give_view(Call *call, int port, View view)
 {
-    Loops loops = {0};
-    loops_add(&loops, to->data, view);
-    loops_add_broadcast(&loops, from, part);
-    loops_run(&loops, copy_row, NULL);
-}
-
-/* The axis along which the result is dense and the operand is not. */
-typedef struct {
-    int64_t size, from_stride;
-} Across;
-
-typedef float Quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(sizeof(float)), may_alias));
-
-static void transpose_quads(float *to, int64_t to_stride, const float *from, int64_t from_stride)
-{
-    Quad a = *(const Quad *)from, b = *(const Quad *)(from + from_stride);
-    Quad c = *(const Quad *)(from + 2 * from_stride), d = *(const Quad *)(from + 3 * from_stride);
-#pragma GCC unroll 4
-    for (int i = 0; i < QUAD; i++)
-        *(Quad *)(to + i * to_stride) = (Quad){a[i], b[i], c[i], d[i]};
-}
-
-/* The tile is `height` rows of `width` in the result. What does not fill a square of quads goes one by one.
- */
-static void transpose_tile(float *to, int64_t to_stride, const float *from, int64_t from_stride, int height,
-                           int width)
-{
-    int whole_height = height / QUAD * QUAD, whole_width = width / QUAD * QUAD;
-    for (int i = 0; i < whole_height; i += QUAD)
-        for (int k = 0; k < whole_width; k += QUAD)
-            transpose_quads(to + i * to_stride + k, to_stride, from + k * from_stride + i, from_stride);
-    for (int i = 0; i < height; i++)
-        for (int k = i < whole_height ? whole_width : 0; k < width; k++)
-            to[i * to_stride + k] = from[k * from_stride + i];
-}
-
-static int tile_size(int64_t left)
-{
-    return left < TILE ? (int)left : TILE;
-}
-
-/* The row runs along the operand's dense axis. Tiles keep the lines of both sides in the cache. */
-static void transpose_rows(const Stream *streams, int64_t count, const void *context)
-{
-    const Across *across = context;
-    Stream to = streams[0], from = streams[1];
-    for (int64_t top = 0; top < count; top += TILE)
-        for (int64_t left = 0; left < across->size; left += TILE)
-            transpose_tile(to.at + top * to.step + left, to.step, from.at + left * across->from_stride + top,
-                           across->from_stride, tile_size(count - top), tile_size(across->size - left));
-}
-
-/* Drops the last axis, and makes `axis` the last. */
-static void turn_to(View *view, int axis)
-{
-    int last = --view->rank - 1;
-    int64_t size = view->sizes[axis], stride = view->strides[axis];
-    view->sizes[axis] = view->sizes[last];
-    view->strides[axis] = view->strides[last];
-    view->sizes[last] = size;
-    view->strides[last] = stride;
-}
-
-static Perm perm_of(const Call *call)
-{
-    const Tensor *given = call_operand(call, 1);
-    int rank = call->in[0]->type.rank;
-    Perm perm = {.rank = (int8_t)rank};
-    for (int i = 0; i < rank; i++)
-        perm.axis[i] =
-            (int8_t)(given && tensor_count(given) ? (tensor_int(given, i) + rank) % rank : rank - 1 - i);
-    return perm;
+    View dense = dense_like(view);
+    bool whole = true;
+    for (int axis = 0; axis < view.rank; axis++)
+        whole &= view.sizes[axis] == 1 || view.strides[axis] == dense.strides[axis];
+    if (!whole || !call_share(call, port, view.offset * (int64_t)sizeof(float)))
+        copy_floats(call->out[port]->data, dense, call->in[0]->data, view);
+    return GOPT_OK;
 }
 
 Status cpu_transpose(Cpu *cpu, Call *call)
 {
     (void)cpu;
-    Loops loops = {0};
-    loops_add(&loops, call->out[0]->data, view_whole(&call->out[0]->type));
-    loops_add(&loops, call->in[0]->data, view_permuted(&call->in[0]->type, perm_of(call)));
-    loops_simplify(&loops);
-    View *to = &loops.at[0].view, *from = &loops.at[1].view;
-    Across across = {from->sizes[from->rank - 1], from->strides[from->rank - 1]};
-    if (across.from_stride == 1) {
-        loops_run(&loops, copy_row, NULL);
-        return GOPT_OK;
+    const Tensor *given = call_operand(call, 1);
+    int rank = call->in[0]->type.rank;
+    Perm perm = {.rank = (int8_t)rank};
+    for (int i = 0; i < rank; i++)
+        perm.axis[i] = (int8_t)(given && tensor_count(given) ? axis_in(given, i, rank) : rank - 1 - i);
+    return give_view(call, 0, view_permuted(&call->in[0]->type, perm));
+}
+
+Status cpu_slice(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    if (!*call->memo)
+        *call->memo = NEW(call->lasting, View);
+    View *view = *call->memo;
+    if (!call->repeats) {
+        Slicing slicing = slicing_of(call->scratch, call->node, call->in);
+        *view = slicing_view(&slicing);
     }
-    int dense = 0;
-    while (from->strides[dense] != 1)
-        dense++;
-    turn_to(to, dense);
-    turn_to(from, dense);
-    loops_run(&loops, transpose_rows, &across);
+    return give_view(call, 0, *view);
+}
+
+Status cpu_expand(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    return give_view(call, 0, view_broadcast(&call->in[0]->type, &call->out[0]->type));
+}
+
+Status cpu_tile(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    return give_view(call, 0, view_tiled(&call->in[0]->type, &call->out[0]->type));
+}
+
+/* The part of `whole` that starts at `begin`, which moves past it. A stacked part lacks the axis. */
+static View take_part(const Type *whole, const Type *part, int axis, int64_t *begin)
+{
+    int64_t size = part->rank < whole->rank ? 1 : part->dims[axis];
+    View view = view_part(whole, axis, *begin, size);
+    *begin += size;
+    return view;
+}
+
+Status cpu_split(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    const Type *whole = &call->in[0]->type;
+    int axis = axis_in(call->in[1], 0, whole->rank);
+    int64_t begin = 0;
+    for (int port = 0; port < call->node->results.count; port++)
+        give_view(call, port, take_part(whole, &call->out[port]->type, axis, &begin));
     return GOPT_OK;
 }
 
@@ -121,42 +85,141 @@ Status cpu_concat(Cpu *cpu, Call *call)
 {
     (void)cpu;
     Tensor *y = call->out[0];
-    int parts = call->node->operands.count - 1;
-    int axis = (int)((tensor_int(call->in[parts], 0) + y->type.rank) % y->type.rank);
+    int parts = call->node->operands.count - 1, axis = axis_in(call->in[parts], 0, y->type.rank);
     int64_t begin = 0;
     for (int slot = 0; slot < parts; slot++) {
-        const Tensor *part = call->in[slot];
-        copy_into(y, view_part(&y->type, axis, begin, part->type.dims[axis]), part, &part->type);
-        begin += part->type.dims[axis];
+        View place = take_part(&y->type, &call->in[slot]->type, axis, &begin);
+        copy_floats(y->data, place, call->in[slot]->data, dense_like(place));
     }
     return GOPT_OK;
 }
 
-static void fill_part(Tensor *y, int axis, int64_t begin, int64_t size, float value)
+/* The channels of `deep` as rows and columns of blocks, in the order of the larger image. */
+static View unfolded_blocks(const Node *node, const Type *deep, bool depth_first)
 {
-    Type part = y->type;
-    part.dims[axis] = size;
-    if (size > 0)
-        copy_into(y, view_part(&y->type, axis, begin, size), &(Tensor){TYPE_SCALAR(DT_F32), &value}, &part);
+    bool last = node_is_channels_last(node);
+    View axes = view_whole(deep), view = {0};
+    int channels = last ? 3 : 1, rows = last ? 1 : 2;
+    int64_t block = attr_int(node, "block"), depth = deep->dims[channels] / (block * block);
+    int64_t unit = axes.strides[channels], depth_stride = depth_first ? unit * block * block : unit;
+    int64_t column_stride = depth_first ? unit : unit * depth;
+    view_add_axis(&view, axes.sizes[0], axes.strides[0]);
+    if (!last)
+        view_add_axis(&view, depth, depth_stride);
+    for (int axis = rows; axis < rows + 2; axis++) {
+        view_add_axis(&view, axes.sizes[axis], axes.strides[axis]);
+        view_add_axis(&view, block, axis == rows ? column_stride * block : column_stride);
+    }
+    if (last)
+        view_add_axis(&view, depth, depth_stride);
+    return view;
+}
+
+Status cpu_depth_to_space(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    return give_view(call, 0,
+                     unfolded_blocks(call->node, &call->in[0]->type, attr_int(call->node, "depth_first")));
+}
+
+Status cpu_space_to_depth(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    View view = unfolded_blocks(call->node, &call->out[0]->type, false);
+    copy_floats(call->out[0]->data, view, call->in[0]->data, dense_like(view));
+    return GOPT_OK;
+}
+
+/* Fills one side of an axis. `edge` is the nearest place of the operand, and the side's `step` leads
+ * further into it. */
+static void pad_side(Call *call, PadMode mode, int axis, Span side, int64_t edge)
+{
+    Tensor *y = call->out[0];
+    const Tensor *given = call_operand(call, 2);
+    float value = given && tensor_count(given) ? (float)tensor_float(given, 0) : 0;
+    View to = view_whole(&y->type), from = to;
+    view_narrow(&to, axis, side.begin, 1, side.size);
+    if (mode == PAD_CONSTANT) {
+        memset(from.strides, 0, sizeof from.strides);
+        from.sizes[axis] = side.size;
+    } else if (mode == PAD_EDGE) {
+        view_narrow(&from, axis, edge, 0, side.size);
+    } else {
+        view_narrow(&from, axis, 2 * edge - side.begin - (mode == PAD_SYMMETRIC ? side.step : 0), -1,
+                    side.size);
+    }
+    copy_floats(y->data, to, mode == PAD_CONSTANT ? &value : y->data, from);
 }
 
 Status cpu_pad(Cpu *cpu, Call *call)
 {
     (void)cpu;
-    const Tensor *x = call->in[0], *given = call_operand(call, 2);
+    const Type *x = &call->in[0]->type;
     Tensor *y = call->out[0];
     Padding padding = padding_of(call->scratch, call->node, call->in);
-    for (int axis = 0; axis < x->type.rank; axis++)
-        if (padding.mode != PAD_CONSTANT || padding.before[axis] < 0 || padding.after[axis] < 0)
-            return DECLINED;
-    float value = given && tensor_count(given) ? (float)tensor_float(given, 0) : 0;
+    bool mirrors = padding.mode == PAD_REFLECT || padding.mode == PAD_SYMMETRIC;
     View inside = view_whole(&y->type);
-    for (int axis = 0; axis < x->type.rank; axis++) {
-        int64_t before = padding.before[axis], size = x->type.dims[axis];
-        fill_part(y, axis, 0, before, value);
-        fill_part(y, axis, before + size, padding.after[axis], value);
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t before = padding.before[axis], after = padding.after[axis], size = x->dims[axis];
+        if (padding.mode == PAD_WRAP || before < 0 || after < 0 ||
+            (mirrors && (before >= size || after >= size)))
+            return DECLINED;
         view_narrow(&inside, axis, before, 1, size);
     }
-    copy_into(y, inside, x, &x->type);
+    copy_floats(y->data, inside, call->in[0]->data, view_whole(x));
+    /* What an axis copies from the padding of a later one is overwritten when that has its turn. */
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t first = padding.before[axis], end = first + x->dims[axis];
+        pad_side(call, padding.mode, axis, (Span){0, 1, first}, first);
+        pad_side(call, padding.mode, axis, (Span){end, -1, padding.after[axis]}, end - 1);
+    }
+    return GOPT_OK;
+}
+
+typedef struct {
+    const float *x;
+    float *y;
+    Slabs slabs;
+    const int64_t *places;
+    int64_t picks;
+} Gathering;
+
+static void gather_rows(const void *context, int64_t first, int64_t end)
+{
+    const Gathering *gathering = context;
+    int64_t inner = gathering->slabs.inner, pick = first % gathering->picks;
+    const float *slab = gathering->x + first / gathering->picks * gathering->slabs.size * inner;
+    for (int64_t row = first; row < end; row++) {
+        if (inner == 1)
+            gathering->y[row] = slab[gathering->places[pick]];
+        else
+            memcpy(gathering->y + row * inner, slab + gathering->places[pick] * inner, inner * sizeof(float));
+        if (++pick == gathering->picks) {
+            pick = 0;
+            slab += gathering->slabs.size * inner;
+        }
+    }
+}
+
+/* An index out of range is for the reference kernel to report. */
+Status cpu_gather(Cpu *cpu, Call *call)
+{
+    (void)cpu;
+    const Tensor *x = call->in[0], *indices = call->in[1];
+    if (attr_int(call->node, "batch_dims") != 0 || dtype_is_unsigned(indices->type.dtype))
+        return DECLINED;
+    int axis = axis_in(call->in[2], 0, x->type.rank);
+    Slabs slabs = slabs_of(&x->type, axis, axis + 1);
+    int64_t picks = tensor_count(indices), *places = NEW_ARRAY(call->scratch, int64_t, picks);
+    for (int64_t i = 0; i < picks; i++) {
+        int64_t index = tensor_int(indices, i);
+        if (index < -slabs.size || index >= slabs.size)
+            return DECLINED;
+        places[i] = index < 0 ? index + slabs.size : index;
+    }
+    if (picks == 1)
+        return give_view(call, 0, view_part(&x->type, axis, places[0], 1));
+    share_out(slabs.outer * picks, gather_rows,
+              &(Gathering){x->data, call->out[0]->data, slabs, places, picks});
     return GOPT_OK;
 }

@@ -1,27 +1,19 @@
+/* The normalizations. Each takes the mean off before it squares, so that a large mean costs no precision. */
 #include "executor/cpu/kernels/functions.h"
-#include "executor/cpu/kernels/kernels.h"
-#include "executor/cpu/loops.h"
-
-#include <string.h>
+#include "executor/cpu/kernels/reduction.h"
 
 enum { SCALE = 1, BIAS, MEAN, VARIANCE }; /* BatchNorm's operands */
+enum { PIECE = 1024 };
 
-/* The streams are y, x, and each channel's factor and offset. */
-VECTORIZABLE void scale_and_shift(const Stream *streams, int64_t count, int64_t channel_step)
+/* y = (x - center) * factor + offset, where the last three broadcast. */
+static void standardize(Call *call, const Type *type, const float *centers, const float *factors,
+                        const float *offsets)
 {
-    float *y = streams[0].at, *x = streams[1].at, *factor = streams[2].at, *offset = streams[3].at;
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        y[i] = x[i] * factor[i * channel_step] + offset[i * channel_step];
-}
-
-static void batch_norm_row(const Stream *streams, int64_t count, const void *context)
-{
-    (void)context;
-    if (streams[2].step == 0) /* a constant step lets the compiler use whole vectors */
-        scale_and_shift(streams, count, 0);
-    else
-        scale_and_shift(streams, count, 1);
+    static const Chain chain = {4, 3, {{OP_SUB, {0, 1}}, {OP_MUL, {4, 2}}, {OP_ADD, {5, 3}}}};
+    Tensor center = {*type, (void *)centers}, factor = {*type, (void *)factors},
+           offset = {*type, (void *)offsets};
+    call_overwrite(call, 0);
+    chain_floats(&chain, (const Tensor *[]){call->in[0], &center, &factor, &offset}, call->out[0]);
 }
 
 /* Outside training the further results are the mean and the variance, twice, and a zero. */
@@ -39,51 +31,115 @@ static void pass_statistics(Call *call)
 Status cpu_batch_norm(Cpu *cpu, Call *call)
 {
     (void)cpu;
-    const Type *image = &call->in[0]->type;
-    Tensor factors = per_channel(call->node, image, NULL), offsets = factors;
-    int64_t channels = tensor_count(&factors);
+    Type type = per_channel(call->node, &call->in[0]->type, NULL).type;
+    int64_t channels = type_count(&type);
     for (int slot = SCALE; slot <= VARIANCE; slot++)
         if (attr_int(call->node, "training") || tensor_count(call->in[slot]) != channels)
             return DECLINED;
-    float *factor = factors.data = NEW_ARRAY(call->scratch, float, channels);
-    float *offset = offsets.data = NEW_ARRAY(call->scratch, float, channels);
-    const float *scale = call->in[SCALE]->data, *bias = call->in[BIAS]->data, *mean = call->in[MEAN]->data,
-                *variance = call->in[VARIANCE]->data;
+    float *factors = NEW_ARRAY(call->scratch, float, channels);
+    const float *scale = call->in[SCALE]->data, *variance = call->in[VARIANCE]->data;
     double epsilon = attr_float(call->node, "epsilon");
-    for (int64_t i = 0; i < channels; i++) {
-        factor[i] = (float)(scale[i] / sqrt(variance[i] + epsilon));
-        offset[i] = (float)(bias[i] - (double)mean[i] * factor[i]);
-    }
-    Loops loops = {0};
-    const Tensor *streams[] = {call->out[0], call->in[0], &factors, &offsets};
-    for (int i = 0; i < COUNT_OF(streams); i++)
-        loops_add_broadcast(&loops, streams[i], image);
-    loops_run(&loops, batch_norm_row, NULL);
+    for (int64_t i = 0; i < channels; i++)
+        factors[i] = (float)(scale[i] / sqrt(variance[i] + epsilon));
+    standardize(call, &type, call->in[MEAN]->data, factors, call->in[BIAS]->data);
     pass_statistics(call);
     return GOPT_OK;
 }
 
-static int axis_of(const Call *call)
+/* Turns the sums of each `run` of channels into their common mean. */
+static void average_groups(float *sums, int64_t count, int64_t run, int64_t area)
 {
-    int64_t axis = tensor_int(call->in[1], 0);
-    return (int)(axis < 0 ? axis + call->in[0]->type.rank : axis);
+    for (float *group = sums; group < sums + count; group += run) {
+        double total = 0;
+        for (int64_t i = 0; i < run; i++)
+            total += group[i];
+        for (int64_t i = 0; i < run; i++)
+            group[i] = (float)(total / (double)(run * area));
+    }
 }
 
-static void normalize_row(const float *x, const float *scale, const float *bias, float *y, int64_t size,
-                          double epsilon)
+/* InstanceNorm too. */
+Status cpu_group_norm(Cpu *cpu, Call *call)
 {
-    double sum = 0, squares = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < size; i++)
-        sum += x[i];
-    float mean = (float)(sum / (double)size);
-#pragma omp simd reduction(+ : squares)
-    for (int64_t i = 0; i < size; i++)
-        squares += (double)(x[i] - mean) * (x[i] - mean);
-    float factor = (float)(1 / sqrt(squares / (double)size + epsilon));
+    (void)cpu;
+    const Node *node = call->node;
+    const Tensor *x = call->in[0];
+    int rank = x->type.rank;
+    if (rank < 3 || tensor_count(call->in[SCALE]) != tensor_count(call->in[BIAS]))
+        return DECLINED;
+    Type type = per_channel(node, &x->type, NULL).type;
+    int64_t channels = type_count(&type), count = channels * (type.dims[0] = x->type.dims[0]);
+    int64_t run = node->op == OP_GROUP_NORM ? channels / attr_int(node, "groups") : 1;
+    Slabs slabs = node_is_channels_last(node) ? slabs_of(&x->type, 1, rank - 1) : slabs_of(&x->type, 2, rank);
+
+    float *means = NEW_ARRAY(call->scratch, float, 3 * count), *factors = means + count,
+          *offsets = factors + count;
+    fold_floats(FOLD_SUM, means, x->data, slabs, NULL, call->scratch);
+    average_groups(means, count, run, slabs.size);
+    fold_floats(FOLD_SQUARES, factors, x->data, slabs, means, call->scratch);
+    average_groups(factors, count, run, slabs.size);
+
+    const float *scale = call->in[SCALE]->data, *bias = call->in[BIAS]->data;
+    int64_t sharing = channels / tensor_count(call->in[SCALE]);
+    double epsilon = attr_float(node, "epsilon");
+    for (int64_t i = 0; i < count; i++) {
+        factors[i] = (float)(scale[i % channels / sharing] / sqrt(factors[i] + epsilon));
+        offsets[i] = bias[i % channels / sharing];
+    }
+    standardize(call, &type, means, factors, offsets);
+    return GOPT_OK;
+}
+
+/* The mean distance from `center`, or the mean of its square. */
+VECTORIZABLE float moment(const float *x, int64_t size, float center, bool squared)
+{
+    double total = 0;
+    for (int64_t start = 0; start < size; start += PIECE) {
+        Vec even = {0}, odd = {0};
+        int64_t i = start, end = at_most(start + PIECE, size);
+        for (; i + 2L * LANES <= end; i += 2L * LANES) {
+            Vec a = vec_load(x + i) - center, b = vec_load(x + i + LANES) - center;
+            even += squared ? a * a : a;
+            odd += squared ? b * b : b;
+        }
+        for (; i < end; i += LANES) {
+            Vec a = vec_first(vec_load_some(x + i, end - i) - center, end - i, vec_splat(0));
+            even += squared ? a * a : a;
+        }
+        total += vec_total(even + odd);
+    }
+    return (float)(total / (double)size);
+}
+
+typedef struct {
+    const float *x, *scale, *bias;
+    float *y;
+    int64_t size;
+    float epsilon;
+    bool centers;
+} Rows;
+
+/* A few rows at a time, so that one's sums need not wait for another's. */
+static void normalize_rows(const void *context, int64_t first, int64_t end)
+{
+    enum { TOGETHER = 4 };
+    const Rows rows = *(const Rows *)context;
+    int64_t size = rows.size;
+    for (int64_t top = first; top < end; top += TOGETHER) {
+        int64_t count = at_most(TOGETHER, end - top);
+        const float *x = rows.x + top * size;
+        float *y = rows.y + top * size, means[TOGETHER], factors[TOGETHER];
+        for (int64_t k = 0; k < count; k++)
+            means[k] = rows.centers ? moment(x + k * size, size, 0, false) : 0;
+        for (int64_t k = 0; k < count; k++)
+            factors[k] = 1 / sqrtf(moment(x + k * size, size, means[k], true) + rows.epsilon);
+        for (int64_t k = 0; k < count; k++, x += size, y += size) {
+            float mean = means[k], factor = factors[k];
 #pragma omp simd
-    for (int64_t i = 0; i < size; i++)
-        y[i] = (x[i] - mean) * factor * scale[i] + bias[i];
+            for (int64_t i = 0; i < size; i++)
+                y[i] = (x[i] - mean) * factor * rows.scale[i] + rows.bias[i];
+        }
+    }
 }
 
 /* It has an element for each of a row, rather than being broadcast along it. */
@@ -94,59 +150,21 @@ static bool spans_row(const Tensor *parameter, const Type *x, int axis)
     return tensor_count(parameter) == size && dim_product(NULL, parameter->type.dims, leading) == 1;
 }
 
+/* RMSNorm too. */
 Status cpu_layer_norm(Cpu *cpu, Call *call)
 {
     (void)cpu;
     const Tensor *x = call->in[0], *scale = call->in[2], *bias = call_operand(call, 3);
-    int axis = axis_of(call);
+    int axis = axis_in(call->in[1], 0, x->type.rank);
     if (!bias)
         bias = tensor_new(call->scratch, scale->type);
     if (call->node->results.count > 1 || !spans_row(scale, &x->type, axis) ||
         !spans_row(bias, &x->type, axis))
         return DECLINED;
     Slabs slabs = slabs_of(&x->type, axis, x->type.rank);
-    double epsilon = attr_float(call->node, "epsilon");
-#pragma omp parallel for
-    for (int64_t row = 0; row < slabs.outer; row++)
-        normalize_row((const float *)x->data + row * slabs.size, scale->data, bias->data,
-                      (float *)call->out[0]->data + row * slabs.size, slabs.size, epsilon);
-    return GOPT_OK;
-}
-
-VECTORIZABLE void softmax_line(const float *x, float *y, int64_t size, int64_t step)
-{
-    float largest = -INFINITY;
-    double sum = 0;
-#pragma omp simd reduction(max : largest)
-    for (int64_t i = 0; i < size; i++)
-        largest = x[i * step] > largest ? x[i * step] : largest;
-#pragma omp simd
-    for (int64_t i = 0; i < size; i++)
-        y[i * step] = fast_exp(x[i * step] - largest);
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < size; i++)
-        sum += y[i * step];
-    float factor = (float)(1 / sum);
-#pragma omp simd
-    for (int64_t i = 0; i < size; i++)
-        y[i * step] *= factor;
-}
-
-Status cpu_softmax(Cpu *cpu, Call *call)
-{
-    (void)cpu;
-    const Type *type = &call->in[0]->type;
-    const float *x = call->in[0]->data;
-    float *y = call->out[0]->data;
-    int axis = axis_of(call);
-    Slabs slabs = slabs_of(type, axis, attr_int(call->node, "trailing") ? type->rank : axis + 1);
-#pragma omp parallel for
-    for (int64_t line = 0; line < slabs.outer * slabs.inner; line++) {
-        int64_t start = line / slabs.inner * slabs.size * slabs.inner + line % slabs.inner;
-        if (slabs.inner == 1)
-            softmax_line(x + start, y + start, slabs.size, 1);
-        else
-            softmax_line(x + start, y + start, slabs.size, slabs.inner);
-    }
+    call_overwrite(call, 0);
+    share_out(slabs.outer, normalize_rows,
+              &(Rows){x->data, scale->data, bias->data, call->out[0]->data, slabs.size,
+                      (float)attr_float(call->node, "epsilon"), call->node->op == OP_LAYER_NORM});
     return GOPT_OK;
 }
