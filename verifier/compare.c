@@ -1,5 +1,7 @@
 #include "verifier/compare.h"
 
+#include "graph/census.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -17,7 +19,8 @@ static Status compare_integers(const Tensor *expected, const Tensor *actual, Err
                : GOPT_OK;
 }
 
-static Status compare_floats(const Tensor *expected, const Tensor *actual, double *largest, Error *err)
+static Status compare_floats(const Tensor *expected, const Tensor *actual, DType coarsest, double *largest,
+                             Error *err)
 {
     double scale = 0, worst = 0;
     for (int64_t i = 0, count = tensor_count(expected); i < count; i++) {
@@ -29,20 +32,34 @@ static Status compare_floats(const Tensor *expected, const Tensor *actual, doubl
             return FAIL(err, GOPT_MISMATCH, "element %" PRId64 " is %g instead of %g", i, got, want);
         }
     }
-    if (worst > tolerances[expected->type.dtype] * scale)
+    if (worst > fmax(tolerances[expected->type.dtype], tolerances[coarsest]) * scale)
         return FAIL(err, GOPT_MISMATCH, "it is off by %.3g at a scale of %.3g", worst, scale);
     *largest = worst > 0 ? fmax(*largest, worst / scale) : *largest;
     return GOPT_OK;
 }
 
-Status compare_tensors(const Tensor *expected, const Tensor *actual, double *largest, Error *err)
+Status compare_tensors(const Tensor *expected, const Tensor *actual, DType coarsest, double *largest,
+                       Error *err)
 {
     if (!types_identical(&expected->type, &actual->type))
         return FAIL(err, GOPT_MISMATCH, "it is %s instead of %s", type_text(&actual->type).chars,
                     type_text(&expected->type).chars);
     Tensor want = tensor_real_parts(expected), got = tensor_real_parts(actual);
-    return dtype_is_float(want.type.dtype) ? compare_floats(&want, &got, largest, err)
+    return dtype_is_float(want.type.dtype) ? compare_floats(&want, &got, coarsest, largest, err)
                                            : compare_integers(&want, &got, err);
+}
+
+DType coarsest_float(const Model *model, Arena *scratch)
+{
+    DType coarsest = DT_F64;
+    Nodes nodes = model_needed_nodes(model, scratch);
+    EACH (node, nodes) {
+        bool only_holds = (*node)->op == OP_CONST || (*node)->op == OP_INPUT || (*node)->op == OP_IDENTITY;
+        EACH (result, (*node)->results)
+            if (!only_holds && tolerances[(*result)->fact.type.dtype] > tolerances[coarsest])
+                coarsest = (*result)->fact.type.dtype;
+    }
+    return coarsest;
 }
 
 bool has_finite_element(const Tensor *tensor)

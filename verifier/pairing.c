@@ -1,5 +1,7 @@
 #include "verifier/pairing.h"
 
+#include "verifier/compare.h"
+
 #include <string.h>
 
 typedef LIST(const char *) Names;
@@ -48,6 +50,7 @@ Status pair_models(Pairing *pairing, const Model *original, const Model *optimiz
     *pairing = (Pairing){original, optimized, derived,
                          pair_names(names_of(a, true, arena), names_of(b, true, arena), derived, arena),
                          pair_names(names_of(a, false, arena), names_of(b, false, arena), derived, arena)};
+    pairing->coarsest = coarsest_float(original, arena);
     if (a->output_names.count != b->output_names.count)
         return FAIL(err, GOPT_MISMATCH,
                     "the two models have different inputs or outputs; --fetch picks those to compare");

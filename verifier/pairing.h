@@ -9,6 +9,7 @@ typedef struct {
     bool derived; /* passes made one from the other, so their nodes share records */
     int *inputs;  /* for each of the original's, the index of its twin; -1 if it has none */
     int *outputs;
+    DType coarsest; /* of the original; see coarsest_float() */
 } Pairing;
 
 /* By place where one is derived from the other; otherwise by name, or by place if the names differ

@@ -11,6 +11,19 @@ typedef struct {
     Error *err;
 } Visit;
 
+/* A result of unknown shape is most likely that of the data, rather than of a scale or a weight. */
+static const Type *largest_operand(const Visit *visit)
+{
+    const Type *largest = NULL;
+    for (int slot = 0; slot < visit->node->operands.count; slot++) {
+        const Tensor *tensor = visit->in[slot];
+        if (tensor && dtype_size(tensor->type.dtype) > 0 && !node_operand(visit->node, slot)->fact.constant &&
+            (!largest || tensor_count(tensor) > type_count(largest)))
+            largest = &tensor->type;
+    }
+    return largest;
+}
+
 static Status note_call(Visit *visit, Skipped *skipped)
 {
     const Node *node = visit->node;
@@ -19,8 +32,7 @@ static Status note_call(Visit *visit, Skipped *skipped)
     visit->tensors = NEW_ARRAY(arena, const Tensor *, operands + node->results.count);
     for (int slot = 0; slot < operands; slot++)
         visit->tensors[slot] = visit->in[slot] ? tensor_copy(arena, visit->in[slot]) : NULL;
-    const Type *like =
-        operands && visit->in[0] && dtype_size(visit->in[0]->type.dtype) ? &visit->in[0]->type : NULL;
+    const Type *like = largest_operand(visit);
     EACH (result, node->results) {
         Type type = guess_type(*result, like, visit->stand_ins->guess);
         if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
@@ -46,8 +58,8 @@ static Status replay_call(Visit *visit, Skipped *skipped)
     for (int slot = 0; slot < visit->node->operands.count; slot++) {
         if (!visit->tensors[slot] || !visit->in[slot] || dtype_size(visit->in[slot]->type.dtype) == 0)
             continue;
-        if (compare_tensors(visit->tensors[slot], visit->in[slot], &stand_ins->largest_error, visit->err) !=
-            GOPT_OK)
+        if (compare_tensors(visit->tensors[slot], visit->in[slot], stand_ins->pairing->coarsest,
+                            &stand_ins->largest_error, visit->err) != GOPT_OK)
             return FAIL_IN(visit->err, GOPT_MISMATCH, "operand %d", slot);
         stand_ins->compared +=
             !node_operand(visit->node, slot)->fact.constant && has_finite_element(visit->in[slot]);

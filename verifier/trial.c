@@ -22,7 +22,7 @@ typedef struct {
     Witness witness;
     Observer observer;
     const Tensor **expected; /* the original's outputs; NULL in a branch that was not taken */
-    bool *unmoved;           /* by output: other float inputs gave the very same */
+    bool *unmoved;           /* by output: other inputs gave the very same */
 } Trial;
 
 #define NOTE(trial, ...)                                                                                     \
@@ -34,7 +34,9 @@ static void find_unmoved_outputs(Trial *trial, Session *session, Arena *arena)
     bool redrawn = false;
     EACH (feed, trial->feeds.all) {
         const Tensor *tensor = feed->tensor;
-        if (dtype_is_float(tensor->type.dtype) && tensor_count(tensor) > 0)
+        bool made_up = feed - trial->feeds.all.at >= trial->feeds.given && dtype_size(tensor->type.dtype) > 0;
+        if ((dtype_is_float(tensor->type.dtype) || (made_up && tensor_count(tensor) > 1)) &&
+            tensor_count(tensor) > 0)
             tensor = guess_tensor(arena, tensor->type, &guesses[0], ~(uint64_t)feed->input->id);
         redrawn |= tensor != feed->tensor;
         PUSH(arena, feeds, (Feed){feed->input, tensor});
@@ -142,7 +144,8 @@ static Status compare_output(Trial *trial, const Session *session, int index, Er
     }
     if (change && change->rank == got->type.rank)
         got = tensor_permuted(trial->scratch, got, perm_inverse(*change));
-    if (compare_tensors(want, got, &trial->verdict->public.largest_error, err) != GOPT_OK) {
+    if (compare_tensors(want, got, trial->pairing.coarsest, &trial->verdict->public.largest_error, err) !=
+        GOPT_OK) {
         error_prefix(err, "output '%s'", name);
         return mismatch(trial, node_operand(trial->plan->optimized->main->sink, twin), err);
     }
@@ -150,7 +153,7 @@ static Status compare_output(Trial *trial, const Session *session, int index, Er
         NOTE(trial, "output '%s' proves nothing: it is %s", name,
              tensor_count(want) ? "all NaN or infinite" : "empty");
     else if (trial->unmoved[index])
-        NOTE(trial, "output '%s' proves little: it did not change with the float inputs", name);
+        NOTE(trial, "output '%s' proves little: it did not change with other inputs", name);
     else
         trial->verdict->public.tensors_compared++;
     return GOPT_OK;

@@ -41,6 +41,7 @@ typedef struct {
     const Tensor *twin, *actual, *nearest;
     int64_t unequal;
     bool agrees;
+    DType coarsest;
     Arena *arena;
 } Search;
 
@@ -50,7 +51,8 @@ static void search_orders(Search *search, Perm perm, unsigned taken)
     if (perm.rank == type->rank) {
         const Tensor *candidate = tensor_permuted(search->arena, search->twin, perm);
         int64_t unequal = count_unequal(candidate, search->actual);
-        search->agrees = compare_tensors(candidate, search->actual, &(double){0}, &(Error){0}) == GOPT_OK;
+        search->agrees = compare_tensors(candidate, search->actual, search->coarsest, &(double){0},
+                                         &(Error){0}) == GOPT_OK;
         if (search->agrees || !search->nearest || unequal < search->unequal) {
             search->nearest = candidate;
             search->unequal = unequal;
@@ -68,9 +70,9 @@ static void search_orders(Search *search, Perm perm, unsigned taken)
     }
 }
 
-static const Tensor *in_same_order(const Tensor *twin, const Tensor *actual, Arena *arena)
+static const Tensor *in_same_order(const Tensor *twin, const Tensor *actual, DType coarsest, Arena *arena)
 {
-    Search search = {twin, actual, .arena = arena};
+    Search search = {twin, actual, .coarsest = coarsest, .arena = arena};
     if (twin->type.rank == actual->type.rank && twin->type.rank <= HIGHEST_SEARCHED_RANK)
         search_orders(&search, (Perm){0}, 0);
     return search.nearest ? search.nearest : twin;
@@ -117,9 +119,9 @@ static void compare_with_twin(Witness *witness, const Value *value, const Tensor
     Arena *scratch = arena_child(witness->arena);
     Error err;
     if (value->producer->reordered || !witness->pairing->derived)
-        twin = in_same_order(twin, actual, scratch);
+        twin = in_same_order(twin, actual, witness->pairing->coarsest, scratch);
     Sighting *sighting = &witness->sightings[value->id];
-    if (compare_tensors(twin, actual, &(double){0}, &err) == GOPT_OK ||
+    if (compare_tensors(twin, actual, witness->pairing->coarsest, &(double){0}, &err) == GOPT_OK ||
         forgive_tie(witness, value, twin, actual))
         *sighting = (Sighting){SAME};
     else

@@ -63,7 +63,7 @@ TEST(wrong_rewrites_are_caught_around_an_opaque_node)
 TEST(outputs_that_prove_nothing_do_not_count)
 {
     assert_covers(X "a = Sub(x, 9.0); y = Sqrt(a)", GOPT_COVERED_NONE, 0, "all NaN or infinite");
-    assert_covers(X "y = Less(x, 9.0)", GOPT_COVERED_NONE, 0, "did not change with the float inputs");
+    assert_covers(X "y = Less(x, 9.0)", GOPT_COVERED_NONE, 0, "did not change with other inputs");
     assert_covers(X "y = Relu(x); s = Shape(x); return y, s", GOPT_COVERED_PARTLY, 1,
                   "output 's' proves little");
     assert_covers("x = Input : f32[0]; y = Relu(x)", GOPT_COVERED_NONE, 0, "it is empty");
@@ -103,7 +103,7 @@ TEST(another_entry_point_is_noted_if_a_rewrite_reaches_it)
 
 static Status compare(const char *expected, const char *actual)
 {
-    return compare_tensors(parse_tensor(expected), parse_tensor(actual), &(double){0}, &(Error){0});
+    return compare_tensors(parse_tensor(expected), parse_tensor(actual), DT_F64, &(double){0}, &(Error){0});
 }
 
 TEST(error_is_judged_against_the_scale_of_the_tensor)
@@ -120,7 +120,30 @@ TEST(error_is_judged_against_the_scale_of_the_tensor)
     assert_int_equal(compare("i64[1]{9007199254740993}", "i64[1]{9007199254740992}"), GOPT_MISMATCH);
 }
 
-RUN_TESTS(cmocka_unit_test(a_right_rewrite_passes), cmocka_unit_test(wrong_rewrites_are_caught),
+TEST(a_result_is_no_more_precise_than_the_steps_to_it)
+{
+    const char *half = X "h = Cast(x) to=f16; a = Mul(h, f16[]{3}); b = Mul(a, f16[]{7}); y = Cast(b) to=f32";
+    assert_verdict(parse_model(half),
+                   parse_model(X "h = Cast(x) to=f16; b = Mul(h, f16[]{21}); y = Cast(b) to=f32"),
+                   GOPT_COVERED_FULLY, 1, NULL);
+    assert_differs(half, X "h = Cast(x) to=f16; b = Mul(h, f16[]{22}); y = Cast(b) to=f32", "it is off by");
+}
+
+TEST(an_output_may_depend_on_integers_alone)
+{
+    assert_covers(X "n = Input : i32[40]; y = Relu(x); z = Neg(n); return y, z", GOPT_COVERED_FULLY, 2, NULL);
+}
+
+TEST(a_result_of_unknown_shape_is_made_up_like_the_data)
+{
+    assert_covers(X "o = Opaque(0.5, x) kind=Custom; y = Concat(o, x, 2)", GOPT_COVERED_PARTLY, 2,
+                  "cannot run: the operands");
+}
+
+RUN_TESTS(cmocka_unit_test(a_result_is_no_more_precise_than_the_steps_to_it),
+          cmocka_unit_test(an_output_may_depend_on_integers_alone),
+          cmocka_unit_test(a_result_of_unknown_shape_is_made_up_like_the_data),
+          cmocka_unit_test(a_right_rewrite_passes), cmocka_unit_test(wrong_rewrites_are_caught),
           cmocka_unit_test(wrong_rewrites_are_caught_around_an_opaque_node),
           cmocka_unit_test(outputs_that_prove_nothing_do_not_count),
           cmocka_unit_test(unknown_sizes_are_guessed), cmocka_unit_test(an_endless_loop_is_given_up),
