@@ -17,7 +17,7 @@ static void clean_graphs(PassRun *run, Arena *scratch)
 {
     infer_for_any_caller(run->model, scratch);
     inline_bodies(run, scratch);
-    Cleaner cleaner = {run, NULL, arena_child(scratch), room_for_constants(run->model, scratch)};
+    Cleaner cleaner = {run, NULL, arena_child(scratch), room_for_constants(run, scratch)};
     Graphs graphs = {0};
     PUSH(scratch, graphs, run->model->main);
     for (int i = 0; i < graphs.count; i++) {

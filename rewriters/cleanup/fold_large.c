@@ -7,6 +7,8 @@
 #include "rewriters/rules/effects.h"
 #include "rewriters/rules/pattern.h"
 
+#include <string.h>
+
 enum {
     LEAST_ROOM = 32 << 10,
     SHARE_OF_ROOM = 16,        /* of the bytes of the constants that the model came with */
@@ -33,13 +35,13 @@ typedef struct {
 } Planner;
 
 /* Measured against the model that the first pass was given, so that it does not add up from run to run. */
-int64_t room_for_constants(const Model *model, Arena *scratch)
+int64_t room_for_constants(const PassRun *run, Arena *scratch)
 {
-    const Model *first = model;
+    const Model *first = run->given;
     while (first->made_from)
         first = first->made_from;
     int64_t original = model_constant_bytes(first, scratch);
-    return LEAST_ROOM + original + original / SHARE_OF_ROOM - model_constant_bytes(model, scratch);
+    return LEAST_ROOM + original + original / SHARE_OF_ROOM - model_constant_bytes(run->model, scratch);
 }
 
 static Plan *plan_behind(const Planner *planner, const Value *value)
@@ -110,14 +112,13 @@ static void add_credit(Planner *planner, const Node *node, const Value *operand)
     Plan *plan = &planner->plans[node->id];
     const Plan *source = plan_behind(planner, operand);
     int sharers = operand->producer ? planner->sharers[operand->producer->id] : 1;
-    int64_t bytes = type_bytes(&operand->fact.type);
+    int64_t bytes = source ? source->credit : stored_bytes(node->graph->model, operand->fact.constant);
     if (!source && operand->producer && operand->producer->op != OP_CONST)
         sharers = -1; /* it belongs to an outer graph */
     if (sharers > 0)
-        plan->credit += (source ? source->credit : bytes) / sharers;
+        plan->credit += bytes / sharers;
     if (operand->fact.type.dtype == node_result(node, 0)->fact.type.dtype)
-        plan->copies |=
-            (source && source->copies) || (sharers != 1 && (source ? source->credit : bytes) > SMALL_BYTES);
+        plan->copies |= (source && source->copies) || (sharers != 1 && bytes > SMALL_BYTES);
 }
 
 static bool only_repeats(Op op)

@@ -1,4 +1,5 @@
 /* A call, or a branch that is known to be taken, gives way to its body. */
+#include "graph/census.h"
 #include "graph/edit.h"
 #include "graph/infer.h"
 #include "graph/names.h"
@@ -15,8 +16,8 @@ typedef struct {
     Arena *scratch;
     Table calls;     /* by a function's name, how often it is called */
     bool may_repeat; /* a copy for each call would not bloat the file */
-    Gates gates;
-    Table names; /* in the graph at hand; filled when first needed */
+    Gates gates;     /* of the graph at hand */
+    Table names;     /* likewise */
 } Inliner;
 
 static void count_calls(Inliner *inliner, Graphs graphs)
@@ -192,21 +193,21 @@ static void splice(Inliner *inliner, Node *node, Graph *body)
 /* Bodies come before their owners, so one sweep opens calls within calls. */
 void inline_bodies(PassRun *run, Arena *scratch)
 {
-    Graphs graphs = model_graphs(run->model, scratch);
     Inliner inliner = {scratch, {.arena = scratch}};
-    count_calls(&inliner, graphs);
-    for (int i = graphs.count; graphs.count > 1 && i-- > 0;) {
-        inliner.names = (Table){0};
-        EACH_NODE (node, graphs.at[i]) {
-            Graph *body = body_to_inline(&inliner, node);
-            if (!body || !can_move(node, body))
-                continue;
-            if (!inliner.names.arena) {
-                inliner.names = graph_names(node->graph, scratch);
-                inliner.gates = find_gates(node->graph, scratch);
-            }
-            pass_count(run, node->op == OP_CALL ? "calls inlined" : "known branches", 1);
-            splice(&inliner, node, body);
+    count_calls(&inliner, model_graphs(run->model, scratch));
+    Nodes nodes = model_needed_nodes(run->model, scratch);
+    const Graph *surveyed = NULL;
+    for (int i = nodes.count; i-- > 0;) {
+        Node *node = (Node *)nodes.at[i];
+        Graph *body = body_to_inline(&inliner, node);
+        if (!body || !can_move(node, body))
+            continue;
+        if (surveyed != node->graph) {
+            surveyed = node->graph;
+            inliner.names = graph_names(surveyed, scratch);
+            inliner.gates = find_gates(surveyed, scratch);
         }
+        pass_count(run, node->op == OP_CALL ? "calls inlined" : "known branches", 1);
+        splice(&inliner, node, body);
     }
 }

@@ -13,14 +13,16 @@ static bool is_choice_or_call(const Node *node)
 /* TensorFlow's records tell what we cannot of variables and strings, by their position. */
 static bool may_change(const Node *node)
 {
+    if (!op_is(node->op, NESTS) || node->pinned)
+        return false;
     EACH (body, node->bodies)
         if ((*body)->interface_pinned)
             return false;
     EACH (use, node->operands)
-        if (node->graph->model->format == FORMAT_TENSORFLOW &&
+        if (node->graph->model->format == FORMAT_TENSORFLOW && (*use)->value &&
             dtype_size((*use)->value->fact.type.dtype) == 0)
             return false;
-    return op_is(node->op, NESTS) && !node->pinned;
+    return true;
 }
 
 static bool is_input_unread(const Node *node, int back)
@@ -85,12 +87,11 @@ static int trim_results(Node *node)
 
 void trim_interfaces(Cleaner *cleaner)
 {
-    Gates gates = {0};
+    Gates gates = find_gates(cleaner->graph, cleaner->scratch);
+    const bool *needed = graph_needed(cleaner->graph, cleaner->scratch);
     EACH_NODE (node, cleaner->graph) {
-        if (node->bodies.count == 0 || !may_change(node))
+        if (!needed[node->id] || !may_change(node))
             continue;
-        if (!gates.by_id)
-            gates = find_gates(cleaner->graph, cleaner->scratch);
         pass_count(cleaner->run, "unused inputs and results of bodies",
                    trim_inputs(node, &gates) + (is_choice_or_call(node) ? trim_results(node) : 0));
     }

@@ -8,7 +8,7 @@ typedef Verdict Simplify(Rewriter *rewriter, const Match *match);
 
 /* simplify.c */
 Status simplify(PassRun *run);
-bool same_shape(const Type *a, const Type *b);          /* certainly */
+bool same_shape(const Type *a, const Type *b);      /* certainly */
 bool holds_only(const Value *value, double number); /* a constant; the sign of a zero counts */
 
 /* Every operand of the matched nodes that is no part of the match may be dropped in favour of `kept`. */

@@ -130,7 +130,7 @@ Verdict take_known_side(Rewriter *rewriter, const Match *match)
     const Value *condition = matched(match, "condition");
     Value *side = holds_only(condition, 1)   ? matched(match, "a")
                   : holds_only(condition, 0) ? matched(match, "b")
-                                                 : NULL;
+                                             : NULL;
     if (!side || !same_shape(&side->fact.type, &node_result(match->root, 0)->fact.type))
         return NO_MATCH;
     return keep_only(rewriter, match, side);

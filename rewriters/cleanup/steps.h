@@ -25,6 +25,6 @@ void trim_interfaces(Cleaner *cleaner);
 void inline_bodies(PassRun *run, Arena *scratch);
 
 /* What `room` starts as. */
-int64_t room_for_constants(const Model *model, Arena *scratch);
+int64_t room_for_constants(const PassRun *run, Arena *scratch);
 
 #endif
