@@ -2,6 +2,8 @@
 
 #include "graph/shape.h"
 
+#include <string.h>
+
 int64_t model_node_count(const Model *model, Arena *scratch)
 {
     int64_t count = 0;
@@ -74,6 +76,14 @@ int64_t value_bytes(const Value *value)
     return bytes >= 0 ? bytes : value->example_bytes;
 }
 
+int64_t stored_bytes(const Model *model, const Tensor *tensor)
+{
+    size_t bytes = tensor_bytes(tensor), step = dtype_size(tensor->type.dtype);
+    bool is_uniform = model->format == FORMAT_TENSORFLOW && bytes > step &&
+                      memcmp(tensor->data, (const char *)tensor->data + step, bytes - step) == 0;
+    return (int64_t)(is_uniform ? step : bytes);
+}
+
 int64_t model_constant_bytes(const Model *model, Arena *scratch)
 {
     int64_t bytes = 0;
@@ -81,10 +91,10 @@ int64_t model_constant_bytes(const Model *model, Arena *scratch)
     EACH (graph, graphs) {
         EACH_NODE (node, *graph) {
             if (node->op == OP_CONST)
-                bytes += type_bytes(&node_result(node, 0)->fact.type);
+                bytes += stored_bytes(model, node_result(node, 0)->fact.constant);
             EACH (use, node->operands)
                 if ((*use)->value && !(*use)->value->producer)
-                    bytes += type_bytes(&(*use)->value->fact.type);
+                    bytes += stored_bytes(model, (*use)->value->fact.constant);
         }
     }
     return bytes;

@@ -7,6 +7,9 @@
 typedef LIST(const Node *) Nodes;
 
 int64_t model_node_count(const Model *model, Arena *scratch);
+
+/* What constants take in a file. TensorFlow stores one element of a tensor whose elements are all alike. */
+int64_t stored_bytes(const Model *model, const Tensor *tensor);
 int64_t model_constant_bytes(const Model *model, Arena *scratch);
 
 /* The nodes that the outputs need, in bodies too. */

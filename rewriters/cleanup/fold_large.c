@@ -7,8 +7,6 @@
 #include "rewriters/rules/effects.h"
 #include "rewriters/rules/pattern.h"
 
-#include <string.h>
-
 enum {
     LEAST_ROOM = 32 << 10,
     SHARE_OF_ROOM = 16,        /* of the bytes of the constants that the model came with */

@@ -89,7 +89,7 @@ TEST(unused_inputs_and_results_of_bodies_go)
 
 #define BRANCHES(condition)                                                                                  \
     X "f, t = Switch(x, " condition "); a = Neg(f); pivot = Identity(t); k = Const(2.0) after [pivot]; b = " \
-                                    "Mul(x, k); y, index = Merge(a, b); "
+      "Mul(x, k); y, index = Merge(a, b); "
 
 TEST(a_known_switch_leaves_one_branch)
 {

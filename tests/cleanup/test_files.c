@@ -34,6 +34,14 @@ TEST(a_function_that_is_marked_is_not_inlined)
                     "y = PartitionedCall(x)");
 }
 
+TEST(a_constant_that_lists_one_element_is_not_written_out)
+{
+    assert_contains(written(CONSTANT("ones", FLOAT, "tensor_shape { " DIM(50000) DIM(2) "} float_val: 1")
+                                CONSTANT("row", FLOAT, "tensor_shape { " DIM(2) "} float_val: [2, 3]")
+                                    NODE("y", "Add", IN("ones") IN("row") T_FLOAT)),
+                    "y = Add(ones, row)");
+}
+
 TEST(every_sink_can_still_be_fetched)
 {
     const char *text =
@@ -49,4 +57,5 @@ TEST(every_sink_can_still_be_fetched)
 
 RUN_TESTS(cmocka_unit_test(a_function_goes_with_its_last_call),
           cmocka_unit_test(a_function_that_is_marked_is_not_inlined),
+          cmocka_unit_test(a_constant_that_lists_one_element_is_not_written_out),
           cmocka_unit_test(every_sink_can_still_be_fetched))
