@@ -44,9 +44,12 @@ static Ports parse_ports(const char *text)
     Ports ports;
     ports.count = 0;
     for (text += *text == ' '; *text && *text != '-'; text += *text == ' ') {
-        int length = (int)strcspn(text, "?* ");
-        ports.at[ports.count++] = (struct Port){text, length, text[length] == '?', text[length] == '*'};
-        text += strcspn(text, " ");
+        int length = 0;
+        while (text[length] && text[length] != ' ')
+            length++;
+        bool optional = text[length - 1] == '?', repeated = text[length - 1] == '*';
+        ports.at[ports.count++] = (struct Port){text, length - (optional || repeated), optional, repeated};
+        text += length;
     }
     return ports;
 }

@@ -123,6 +123,8 @@ bool letters_are_tied(const AxisMap *map, int a, int b)
         return ascending == 0 || ascending == map->option_count;
     }
     unsigned ends = 1U << low | 1U << high, after_low = (2U << high) - (2U << low);
-    return low == high || map->barriers & after_low || (map->fixed & ends) == ends ||
+    unsigned moving = ((1U << map->letters) - 1) & ~map->fixed;
+    bool one_is_outside = !(moving & ((2U << low) - 1)) || !(moving >> high);
+    return low == high || map->barriers & after_low || !(moving & ends) || one_is_outside ||
            (!(map->unit & ends) && !(after_low & ~map->unit & ~map->glued));
 }

@@ -76,3 +76,16 @@ Status shape_checked(Inference *inference)
     set_result(inference, 0, type_both(x, &wanted));
     return GOPT_OK;
 }
+
+Status shape_vec_permute(Inference *inference)
+{
+    TRY(shape_of_first(inference));
+    const Type *x = operand_type(inference, 0);
+    Ints axes = attr_ints(inference->node, "perm");
+    Perm perm;
+    bool is_whole = x->rank == 1 && x->dims[0] == axes.count && perm_from_ints(&perm, axes.at, axes.count);
+    Dim *content = is_whole ? result_content(inference, 0) : NULL;
+    for (int i = 0; content && i < perm.rank; i++)
+        content[i] = fact_element(inference->in[0], perm.axis[i]);
+    return GOPT_OK;
+}

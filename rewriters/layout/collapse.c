@@ -250,12 +250,33 @@ static void turn_into_reshape(Collapser *collapser, Node *transpose, Perm perm)
     bypass(collapser, transpose, node_result(reshape, 0));
 }
 
+/* Once their transposes are gone, two captures may be one value. Bodies then read the first, as a file's
+ * would. */
+static void join_captures(Collapser *collapser, const Node *node)
+{
+    for (int back = 1; back < node->captures; back++) {
+        Value *value = node_operand(node, node->operands.count - back);
+        int first = node->captures;
+        while (node_operand(node, node->operands.count - first) != value)
+            first--;
+        EACH (body, node->bodies) {
+            Node *const *end = (*body)->inputs.at + (*body)->inputs.count;
+            if (first == back || !node_result(end[-back], 0)->uses)
+                continue;
+            value_replace(node_result(end[-back], 0), node_result(end[-first], 0));
+            collapser->changed = true;
+        }
+    }
+}
+
 static void simplify(Collapser *collapser, Node *node)
 {
     Perm perm;
     Value *source = node_operand(node, 0);
     bool is_new = node->id >= collapser->scope->limit;
-    if (is_plain_transpose(node, &perm) && source->fact.type.rank == perm.rank) {
+    if (op_is(node->op, NESTS)) {
+        join_captures(collapser, node);
+    } else if (is_plain_transpose(node, &perm) && source->fact.type.rank == perm.rank) {
         if (source->fact.constant)
             fold_into_constant(collapser, node, &perm);
         else if (!collapser->rewrite->like_grappler && !perm_moves_data(perm, &source->fact.type))

@@ -66,8 +66,33 @@ static Value *data_format_op(Rewrite *rewrite, const AxisPort *port, Op op, Valu
     return note_origin(rewrite, node, port, perm);
 }
 
+/* Whether the node only permutes all entries of a list, as an earlier change of layout has it do. */
+static bool permutes_list(const Node *node, Perm *perm)
+{
+    if (!node || node->pinned || node->controls.count > 0)
+        return false;
+    if (node->op == OP_VEC_PERMUTE) {
+        Ints axes = attr_ints(node, "perm");
+        return perm_from_ints(perm, axes.at, axes.count);
+    }
+    if (node->op != OP_GATHER || node_operand(node, 1)->producer || node_operand(node, 2)->producer)
+        return false;
+    const Type *list = &node_operand(node, 0)->fact.type;
+    const Fact *picks = &node_operand(node, 1)->fact;
+    Entries entries;
+    return list->rank == 1 && picks->type.rank == 1 && fact_entries(picks, &entries) &&
+           entries.count == list->dims[0] && perm_from_ints(perm, entries.at, entries.count);
+}
+
 static Value *permuted_at_run_time(Rewrite *rewrite, const AxisPort *port, Value *list, Perm perm)
 {
+    Perm earlier;
+    if (port->blocks == 1 && permutes_list(list->producer, &earlier) && earlier.rank == perm.rank) {
+        list = node_operand(list->producer, 0);
+        perm = perm_then(earlier, perm);
+    }
+    if (perm_is_identity(perm))
+        return list;
     Value *permuted = data_format_op(rewrite, port, OP_VEC_PERMUTE, list, perm);
     if (permuted)
         return permuted;
@@ -214,7 +239,8 @@ static void wrap_operand(Rewrite *rewrite, const AxisPort *port, Perm perm)
 static void wrap_result(Rewrite *rewrite, const AxisPort *port, Perm perm)
 {
     Value *result = port_value(port);
-    Type type = result->fact.type;
+    Fact fact = result->fact;
+    Type type = fact.type;
     if (port->role == AXES_DATA) {
         result->fact = (Fact){type_permuted(&type, perm)};
         if (result->declared) {
@@ -229,6 +255,7 @@ static void wrap_result(Rewrite *rewrite, const AxisPort *port, Perm perm)
         return;
     Value *restored = (port->role == AXES_DATA ? transposed : permuted_at_run_time)(rewrite, port, result,
                                                                                     perm_inverse(perm));
+    restored->fact.content = fact.content;
     for (Use *use = readers, *next; use; use = next) {
         next = use->next;
         use_set(use, restored);

@@ -93,14 +93,15 @@ static const char *explain_side(Explainer *explainer, const End *end, Pair axes)
 
 /* A reader of the transpose, or of a further view of it, that has the net in another order than its producer.
  */
-static const End *reader_of(const Problem *problem, const Value *value, Pair *axes)
+static const End *reader_of(const Problem *problem, const Value *value, int further_views, Pair *axes)
 {
     EACH_USE (use, value) {
         const End *end = problem_end(problem, use->reader, false, use->slot);
         if (end && end->net && pair_that_differs(end->net, end->net->ends->layout, end->layout, 0, axes))
             return end;
-        if (!end && use->reader->op == OP_TRANSPOSE && use->slot == 0 &&
-            (end = reader_of(problem, node_result(use->reader, 0), axes)))
+        bool is_view = !end && further_views > 0 && use->reader->op == OP_TRANSPOSE && use->slot == 0;
+        end = is_view ? reader_of(problem, node_result(use->reader, 0), further_views - 1, axes) : NULL;
+        if (end)
             return end;
     }
     return NULL;
@@ -119,7 +120,7 @@ void explain_transposes(const Problem *problem, Findings *findings)
         gopt_transpose_reason reason = {node_label(*node), value_bytes(result)};
         Pair axes;
         Perm perm;
-        const End *reader = is_plain_transpose(*node, &perm) ? reader_of(problem, result, &axes) : NULL;
+        const End *reader = is_plain_transpose(*node, &perm) ? reader_of(problem, result, 1, &axes) : NULL;
         if (reader) {
             reason.upstream = explain_side(&explainer, reader->net->ends, axes);
             reason.downstream = explain_side(&explainer, reader, axes);

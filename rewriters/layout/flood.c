@@ -22,6 +22,7 @@ struct Flooder {
     int *site_floods;
     Letters *moving_letters; /* by site: those whose place matters in memory at some end */
     Queue sure, guessing;
+    Direction direction;
 };
 
 static Letters letters_that_matter(const End *end)
@@ -33,12 +34,15 @@ static Letters letters_that_matter(const End *end)
     return letters;
 }
 
-Flooder *flooder_new(const Problem *problem, Arena *arena)
+Flooder *flooder_new(const Problem *problem, Direction direction, Arena *arena)
 {
     Flooder *flooder = NEW(arena, Flooder);
-    *flooder = (Flooder){arena, 0, NEW_ARRAY(arena, NetState, problem->nets.count),
+    *flooder = (Flooder){arena,
+                         0,
+                         NEW_ARRAY(arena, NetState, problem->nets.count),
                          NEW_ARRAY(arena, int, problem->sites.count),
-                         NEW_ARRAY(arena, Letters, problem->sites.count)};
+                         NEW_ARRAY(arena, Letters, problem->sites.count),
+                         .direction = direction};
     EACH (site, problem->sites)
         EACH (end, (*site)->ends)
             flooder->moving_letters[(*site)->id] |= letters_that_matter(*end);
@@ -66,6 +70,16 @@ void flood_start(Flooder *flooder)
     flooder->sure.ends.count = flooder->sure.done = flooder->guessing.ends.count = flooder->guessing.done = 0;
 }
 
+static bool may_enter(const Flooder *flooder, const End *end)
+{
+    return flooder->direction != (end->is_result ? FLOOD_DOWNSTREAM : FLOOD_UPSTREAM);
+}
+
+static bool may_leave(const Flooder *flooder, const End *end)
+{
+    return flooder->direction != (end->is_result ? FLOOD_UPSTREAM : FLOOD_DOWNSTREAM);
+}
+
 void flood_from(Flooder *flooder, const Net *net, Perm layout)
 {
     NetState *state = &flooder->nets[net->id];
@@ -81,7 +95,8 @@ void flood_from(Flooder *flooder, const Net *net, Perm layout)
 
     /* An end that leaves some of its site's letters to guess waits, in case a more telling one is reached. */
     for (End *end = net->ends; end; end = end->next) {
-        if (!site_can_move(end->site) || flooder->site_floods[end->site->id] == flooder->flood)
+        if (!site_can_move(end->site) || !may_enter(flooder, end) ||
+            flooder->site_floods[end->site->id] == flooder->flood)
             continue;
         Queue *queue = flooder->moving_letters[end->site->id] & ~letters_that_matter(end) ? &flooder->guessing
                                                                                           : &flooder->sure;
@@ -106,7 +121,8 @@ Proposal flood_spread(Flooder *flooder)
         flooder->site_floods[move.site->id] = flooder->flood;
         PUSH(flooder->arena, proposal, move);
         EACH (other, move.site->ends)
-            flood_from(flooder, (*other)->net, layout_in_order(*other, move.order));
+            if (may_leave(flooder, *other))
+                flood_from(flooder, (*other)->net, layout_in_order(*other, move.order));
     }
     return proposal;
 }

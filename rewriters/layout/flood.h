@@ -12,7 +12,10 @@ typedef struct {
 typedef LIST(Move) Proposal;
 typedef struct Flooder Flooder;
 
-Flooder *flooder_new(const Problem *problem, Arena *arena);
+/* Where paths meet again with their axes in different orders, each direction brings other orders. */
+typedef enum { FLOOD_ANYWHERE, FLOOD_UPSTREAM, FLOOD_DOWNSTREAM } Direction;
+
+Flooder *flooder_new(const Problem *problem, Direction direction, Arena *arena);
 
 /* Starts a flood, adds a source to it, and lets it run. The first layout to reach a net or site stays. */
 void flood_start(Flooder *flooder);

@@ -30,6 +30,23 @@ static bool may_follow(const Site *site)
            node->op != OP_MAT_MUL && node->op != OP_GEMM && !is_fetched(node);
 }
 
+static bool is_read_in(const Site *site, Perm order)
+{
+    EACH (end, site->ends)
+        for (const End *reader = (*end)->is_result ? (*end)->next : NULL; reader; reader = reader->next)
+            if (perms_equal(reader->layout, layout_in_order(*end, order)))
+                return true;
+    return false;
+}
+
+/* A move that only trades one operand's transpose for another's needs a direction, or the next would undo it.
+ */
+static bool leads_on(const Site *site, const End *producer, Perm order)
+{
+    return (producer->site && !perm_is_identity(producer->site->order)) ||
+           (is_read_in(site, order) && !is_read_in(site, site->order));
+}
+
 static void follow_transpose(Site *site)
 {
     EACH (end, site->ends) {
@@ -38,7 +55,8 @@ static void follow_transpose(Site *site)
         if ((*end)->is_result || (*end)->net->weight == 0 || perms_equal((*end)->layout, producer->layout) ||
             !order_for_layout(*end, producer->layout, &order))
             continue;
-        if (operand_transposes(site, order) <= operand_transposes(site, site->order))
+        int saved = operand_transposes(site, site->order) - operand_transposes(site, order);
+        if (saved > 0 || (saved == 0 && leads_on(site, producer, order)))
             site_set_order(site, order);
         return;
     }

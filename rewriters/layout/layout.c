@@ -20,24 +20,25 @@ static Status read_constraints(Constraints *constraints, const PassRun *run)
     return GOPT_OK;
 }
 
-static Status run_round(PassRun *run, Problem *problem, const Constraints *constraints, bool is_first,
+/* Only the first round has `requests`. */
+static Status run_round(PassRun *run, Problem *problem, const Constraints *constraints, Requests *requests,
                         bool *changed)
 {
     bool greedy = run->options->strategy == GOPT_STRATEGY_GREEDY;
-    Grants grants = {0};
-    if (is_first)
-        TRY(grant_requests(&grants, problem, run));
+    if (requests)
+        TRY(grant_requests(requests, problem, run));
     if (greedy)
         choose_greedily(problem,
                         constraints->convolutions ? constraints->convolutions : run->target->preferred);
     else
-        choose_by_cuts(problem);
+        run->findings->optimal = choose_by_cuts(problem, !requests);
 
     Rewrite rewrite = {problem, greedy};
     EACH (site, problem->sites)
         pass_count(run, "nodes reordered", !perm_is_identity((*site)->order));
     *changed = expand(&rewrite);
-    finish_requests(&grants, run->model);
+    if (requests)
+        finish_requests(requests, run->model);
     *changed |= collapse(&rewrite);
     if (!*changed)
         return GOPT_OK;
@@ -49,19 +50,21 @@ Status layout_pass(PassRun *run)
 {
     Constraints constraints;
     TRY(read_constraints(&constraints, run));
-    TRY(release_pins(run));
+    Requests requests;
+    TRY(prepare_requests(&requests, &constraints, run));
 
-    bool greedy = run->options->strategy == GOPT_STRATEGY_GREEDY, changed = true;
+    bool changed = true;
     Problem *problem = NULL;
     for (int round = 0; changed; round++) {
-        arena_clear(run->scratch);
+        if (round > 0)
+            arena_clear(run->scratch);
         problem = problem_build(run->model, &constraints, run->scratch);
-        if (round == (greedy ? 1 : MOST_ROUNDS))
+        if (round == MOST_ROUNDS)
             break;
-        TRY(run_round(run, problem, &constraints, round == 0, &changed));
+        TRY(run_round(run, problem, &constraints, round == 0 ? &requests : NULL, &changed));
     }
     run->findings->explained = run->findings->pins_granted = true;
-    run->findings->optimal = !greedy && prove_optimal(problem);
+    run->findings->optimal &= !changed;
     explain_transposes(problem, run->findings);
     return GOPT_OK;
 }

@@ -5,7 +5,7 @@
 #include "rewriters/layout/flood.h"
 #include "rewriters/layout/strategy.h"
 
-enum { MOST_SWEEPS = 10, FINEST_SCALE = 1 << 16, NO_VERTEX = -1 };
+enum { MOST_SWEEPS = 10, FEW = 8, FINEST_SCALE = 1 << 16, NO_VERTEX = -1 };
 
 /* Ties in cost go to the choice with fewer transposes of constants, and then with fewer reshapes. */
 enum { RESHAPE_COST = 1, CONSTANT_COST = 4 };
@@ -179,10 +179,10 @@ static bool is_unanimous(const Net *net)
 
 /* Any gain starts at a net whose ends disagree, so those come first. Sites that are not free to take any
  * order add the layouts that they could meet in. */
-static Proposals gather_proposals(const Problem *problem, Arena *arena)
+static Proposals gather_proposals(const Problem *problem, Direction direction, Arena *arena)
 {
     Proposals proposals = {0};
-    Flooder *flooder = flooder_new(problem, arena);
+    Flooder *flooder = flooder_new(problem, direction, arena);
     EACH (net, problem->nets)
         for (const End *end = is_unanimous(*net) ? NULL : (*net)->ends; end; end = end->next)
             propose(&proposals, flooder, *net, end->layout, arena);
@@ -196,8 +196,46 @@ static Proposals gather_proposals(const Problem *problem, Arena *arena)
     return proposals;
 }
 
-void choose_by_cuts(Problem *problem)
+/* It is over once every proposal has had a turn since the last that helped. */
+static void take_turns(Solver *solver, const Problem *problem, Direction direction)
 {
+    Arena *arena = arena_child(solver->arena);
+    Proposals proposals = gather_proposals(problem, direction, arena);
+    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count;
+         turn++)
+        idle = take_best_of(solver, &proposals.at[turn % proposals.count]) ? 1 : idle + 1;
+    arena_free(arena);
+}
+
+/* A cut overprices a layout that some sites would leave and others take, which can hide a gain by one alone.
+ */
+static void move_one_by_one(Solver *solver, const Net *net)
+{
+    int targets = 0;
+    for (const End *target = net->ends; target && targets++ < FEW; target = target->next) {
+        for (const End *end = net->ends; end; end = end->next) {
+            Move move = {end->site};
+            if (site_can_move(move.site) && move.site->ends.count <= FEW &&
+                !perms_equal(end->layout, target->layout) &&
+                order_for_layout(end, target->layout, &move.order))
+                take_best_of(solver, &(Proposal){&move, 1});
+        }
+    }
+}
+
+/* Whether some net has a layout that costs only what breaks ties. */
+static bool has_ties_to_break(const Problem *problem)
+{
+    EACH (net, problem->nets)
+        if (net_layouts(*net, 0) > ((*net)->weight ? net_transposes(*net) + 1 : 1))
+            return true;
+    return false;
+}
+
+bool choose_by_cuts(Problem *problem, bool probably_done)
+{
+    if (probably_done && !has_ties_to_break(problem) && prove_optimal(problem))
+        return true;
     Arena *arena = arena_child(problem->arena);
     Solver solver = {
         arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE, {arena}};
@@ -211,10 +249,14 @@ void choose_by_cuts(Problem *problem)
     while (solver.scale > 1 && total * (double)solver.scale >= (double)CUT_INFINITE)
         solver.scale /= 2;
 
-    /* It is over once every proposal has had a turn since the last that helped. */
-    Proposals proposals = gather_proposals(problem, arena);
-    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count;
-         turn++)
-        idle = take_best_of(&solver, &proposals.at[turn % proposals.count]) ? 1 : idle + 1;
+    take_turns(&solver, problem, FLOOD_ANYWHERE);
+    bool proven = prove_optimal(problem);
+    if (!proven) {
+        take_turns(&solver, problem, FLOOD_UPSTREAM);
+        take_turns(&solver, problem, FLOOD_DOWNSTREAM);
+        EACH (net, problem->nets)
+            move_one_by_one(&solver, *net);
+    }
     arena_free(arena);
+    return proven;
 }

@@ -60,18 +60,23 @@ void site_force(Site *site, Perm order)
     site_set_order(site, order);
 }
 
-int net_transposes(const Net *net)
+int net_layouts(const Net *net, unsigned ignored)
 {
     enum { MOST_COUNTED = 64 };
     uint64_t keys[MOST_COUNTED];
     int count = 0;
     for (const End *end = net->ends; end && count < MOST_COUNTED; end = end->next) {
         int at = 0;
-        for (keys[count] = layout_key(end->layout, net->unit_axes); keys[at] != keys[count];)
+        for (keys[count] = layout_key(end->layout, ignored); keys[at] != keys[count];)
             at++;
         count += at == count;
     }
-    return count > 0 ? count - 1 : 0;
+    return count;
+}
+
+int net_transposes(const Net *net)
+{
+    return net->ends ? net_layouts(net, net->unit_axes) - 1 : 0;
 }
 
 int64_t problem_cost(const Problem *problem)
@@ -95,18 +100,32 @@ static bool must_not_be_cut(const Value *value)
            (value_is(value, OP_ENTER) && !attr_int(value->producer, "is_constant"));
 }
 
-static int64_t weight_of(const Value *value, int loops)
+static bool batch_is_unknown(const Model *model)
 {
-    const Type *type = &value->fact.type;
-    const double largest = (double)(INT64_C(1) << LARGEST_WEIGHT_BITS);
-    double bytes = (double)value_bytes(value);
-    if (bytes < 0) {
-        bytes = (double)dtype_size(type->dtype == DT_UNKNOWN ? DT_F32 : type->dtype);
-        for (int axis = 0; axis < type->rank; axis++)
-            bytes *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis]
-                     : axis == 0                     ? 1
-                                                     : ASSUMED_SIZE;
+    EACH (input, model->main->inputs) {
+        const Type *type = &node_result(*input, 0)->fact.type;
+        if (type->rank == RANK_UNKNOWN || (type->rank > 1 && !dim_is_number(type->dims[0])))
+            return true;
     }
+    return false;
+}
+
+/* It must not depend on the order of the axes, or moving a transpose to and fro could always seem to pay. */
+static double assumed_bytes(const Problem *problem, const Type *type)
+{
+    double bytes = (double)dtype_size(type->dtype == DT_UNKNOWN ? DT_F32 : type->dtype);
+    for (int axis = 0, batches = problem->batch_is_unknown; axis < type->rank; axis++)
+        bytes *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis]
+                 : batches-- > 0                 ? 1
+                                                 : ASSUMED_SIZE;
+    return bytes;
+}
+
+static int64_t weight_of(const Problem *problem, const Value *value, int rank, int loops)
+{
+    Type type = type_permuted(&value->fact.type, perm_identity(rank));
+    const double largest = (double)(INT64_C(1) << LARGEST_WEIGHT_BITS);
+    double bytes = value_bytes(value) < 0 ? assumed_bytes(problem, &type) : (double)value_bytes(value);
     double weight = bytes + TRANSPOSE_OVERHEAD;
     for (int loop = 0; loop < loops && loop < DEEPEST_LOOP; loop++)
         weight *= ASSUMED_TURNS;
@@ -155,7 +174,8 @@ static void add_net(Problem *problem, Scope *scope, Value *root, Trait trait)
     if (rank < 2 || root->fact.constant)
         return;
     Net *net = NEW(problem->arena, Net);
-    *net = (Net){root, NULL, problem->nets.count, rank, 0, trait.varies ? weight_of(root, trait.loops) : 0};
+    *net = (Net){root, NULL, problem->nets.count,
+                 rank, 0,    trait.varies ? weight_of(problem, root, rank, trait.loops) : 0};
     for (int axis = 0; axis < root->fact.type.rank; axis++)
         net->unit_axes |= (unsigned)(root->fact.type.dims[axis] == 1) << axis;
     PUSH(problem->arena, problem->nets, net);
@@ -273,6 +293,20 @@ static bool reads_reference(const AxisMap *map)
     return false;
 }
 
+/* A tensor whose rank nothing tells has no net, so a transpose of it would seem to be free. */
+static bool has_unpriced_port(const Problem *problem, const AxisMap *map)
+{
+    EACH (port, map->ports) {
+        const Value *value = port_value(port);
+        if (!port_holds_data(port) || port->rank < 2 || value->fact.constant || !value->uses)
+            continue;
+        const End *end = problem_end(problem, port->node, port->is_result, port->index);
+        if (end && (!end->net || end->net->rank != port->rank))
+            return true;
+    }
+    return false;
+}
+
 static Layouts layout_of(const Node *node)
 {
     return node_is_channels_last(node) ? TAKES_NHWC : TAKES_NCHW;
@@ -302,7 +336,8 @@ static void add_sites(Problem *problem, Node *node, const Constraints *constrain
         AxisMap map;
         if (!weights_axis_map(&map, node, problem->arena) && !node_axis_map(&map, node, part, problem->arena))
             continue;
-        if (!must_flip && (node->pinned || !can_remap(&map) || reads_reference(&map))) {
+        if (!must_flip &&
+            (node->pinned || !can_remap(&map) || reads_reference(&map) || has_unpriced_port(problem, &map))) {
             if (!op_is(node->op, BY_LAYOUT))
                 continue;
             allowed = layout_of(node);
@@ -317,8 +352,8 @@ Problem *problem_build(Model *model, const Constraints *constraints, Arena *aren
 {
     Graphs graphs = model_graphs(model, arena);
     Problem *problem = NEW(arena, Problem);
-    *problem =
-        (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count), .scope_count = graphs.count};
+    *problem = (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count),
+                         .scope_count = graphs.count, .batch_is_unknown = batch_is_unknown(model)};
     Layouts in_use = 0;
     EACH (graph, graphs) {
         find_nets(problem, &problem->scopes[(*graph)->id], *graph);

@@ -58,6 +58,7 @@ typedef struct {
         Perm *views; /* by value id */
     } * scopes;      /* by graph id */
     int scope_count;
+    bool batch_is_unknown;
 } Problem;
 
 /* What the layout-sensitive nodes may and must take. */
@@ -90,6 +91,7 @@ uint64_t layout_key(Perm layout, unsigned ignored);
 /* The weights of the transposes that the present orders need. */
 int64_t problem_cost(const Problem *problem);
 int net_transposes(const Net *net);
+int net_layouts(const Net *net, unsigned ignored); /* how many differ in more than the `ignored` axes */
 
 /* A transpose that is nothing but a view. */
 bool is_plain_transpose(const Node *node, Perm *perm);

@@ -4,9 +4,8 @@
 #include "rewriters/layout/flood.h"
 
 typedef struct {
-    Grants *grants;
+    Requests *requests;
     Problem *problem;
-    Flooder *channels_first; /* the layout in which each net is NCHW, as seen from the nearest convolution */
     Error *err;
 } Granter;
 
@@ -17,7 +16,7 @@ static Status find_tensor(Value **value, const Model *model, const char *name, E
                   : FAIL(err, GOPT_USAGE, "%s: there is no tensor '%s'", model->path, name ? name : "");
 }
 
-Status release_pins(const PassRun *run)
+static Status release_pins(const PassRun *run)
 {
     for (size_t i = 0; i < run->options->request_count && !run->findings->pins_granted; i++) {
         const gopt_layout_request *request = &run->options->requests[i];
@@ -30,9 +29,10 @@ Status release_pins(const PassRun *run)
     return GOPT_OK;
 }
 
-static Flooder *find_channels(const Problem *problem)
+/* Each tensor has its channels where the nearest layout-sensitive node says. */
+static const Perm *find_channels(const Problem *problem)
 {
-    Flooder *flooder = flooder_new(problem, problem->arena);
+    Flooder *flooder = flooder_new(problem, FLOOD_ANYWHERE, problem->arena);
     flood_start(flooder);
     EACH (site, problem->sites) {
         const Node *node = (*site)->map.node;
@@ -44,14 +44,38 @@ static Flooder *find_channels(const Problem *problem)
             flood_from(flooder, (*end)->net, layout_in_order(*end, order));
     }
     flood_spread(flooder);
-    return flooder;
+    const struct Scope *scope = &problem->scopes[0];
+    Perm *channels_first = NEW_ARRAY(problem->arena, Perm, scope->graph->value_limit), layout;
+    for (int id = 0; id < scope->graph->value_limit; id++)
+        if (scope->nets[id] && scope->nets[id]->rank >= 3 && flood_reached(flooder, scope->nets[id], &layout))
+            channels_first[id] = perm_then(perm_inverse(scope->views[id]), layout);
+    return channels_first;
+}
+
+/* A flood would stop at pinned nodes, so the pins are lifted meanwhile. */
+Status prepare_requests(Requests *requests, const Constraints *constraints, const PassRun *run)
+{
+    *requests = (Requests){0};
+    if (run->options->request_count == 0)
+        return GOPT_OK;
+    LIST(Node *) pinned = {0};
+    EACH_NODE (node, run->model->main) {
+        if (node->pinned)
+            PUSH(run->scratch, pinned, node);
+        node->pinned = false;
+    }
+    requests->channels_first = find_channels(problem_build(run->model, constraints, run->scratch));
+    EACH (node, pinned)
+        (*node)->pinned = true;
+    return release_pins(run);
 }
 
 /* The layout of the net's root that `layout` means. False if the net is no image. */
 static bool root_layout(const Granter *granter, const Net *net, gopt_layout layout, Perm *perm)
 {
-    if (!net || net->rank < 3 || !flood_reached(granter->channels_first, net, perm))
+    if (!net || granter->requests->channels_first[net->root->id].rank != net->rank)
         return false;
+    *perm = granter->requests->channels_first[net->root->id];
     if (layout == GOPT_LAYOUT_NHWC)
         *perm = perm_then(*perm, perm_to_channels_last(net->rank));
     return true;
@@ -62,6 +86,15 @@ static Status no_image(const Granter *granter, const char *name)
     return FAIL(granter->err, GOPT_USAGE,
                 "%s: '%s' has no layout: no convolution or pool shows where its channels are",
                 granter->problem->model->path, name);
+}
+
+/* Its one name cannot stand for two layouts. */
+static bool is_passed_through(const Value *value)
+{
+    EACH_USE (use, value)
+        if (use->reader->op == OP_RETURN && value_is(value, OP_INPUT))
+            return true;
+    return false;
 }
 
 static Status grant_interface(Granter *granter, const gopt_layout_request *request, int index)
@@ -82,11 +115,17 @@ static Status grant_interface(Granter *granter, const gopt_layout_request *reque
                                     "input '%s' has a default, and keeps its layout", request->name)
                              : GOPT_OK;
 
+    if (is_passed_through(is_input ? node_result(node, 0) : node_operand(node, index)))
+        return request->name
+                   ? FAIL(granter->err, GOPT_UNSUPPORTED,
+                          "'%s' is both an input and an output, and keeps its layout", request->name)
+                   : GOPT_OK;
+
     if (!end->site) {
         AxisMap map = {.node = node, .arena = problem->arena};
         map_port(&map, node, is_input, end->index, AXES_DATA, map_start(&map, end->net->rank));
-        PUSH(problem->arena, *granter->grants,
-             (struct Granted){problem_add_site(problem, &map), request->role, index});
+        PUSH(problem->arena, granter->requests->grants,
+             (Grant){problem_add_site(problem, &map), request->role, index});
     }
     AxisMap *map = &end->site->map;
     map->option_count = 3;
@@ -136,16 +175,16 @@ static Status grant_pin(Granter *granter, const gopt_layout_request *request)
                     "%s: cannot pin '%s': %s cannot compute it in that layout", problem->model->path,
                     request->name, node_text(producer->node).chars);
     if (producer->site)
-        PUSH(problem->arena, *granter->grants, (struct Granted){producer->site, GOPT_ROLE_PIN});
+        PUSH(problem->arena, granter->requests->grants, (Grant){producer->site, GOPT_ROLE_PIN});
     return GOPT_OK;
 }
 
-Status grant_requests(Grants *grants, Problem *problem, const PassRun *run)
+Status grant_requests(Requests *requests, Problem *problem, const PassRun *run)
 {
     const gopt_optimize_options *options = run->options;
     if (options->request_count == 0)
         return GOPT_OK;
-    Granter granter = {grants, problem, find_channels(problem), run->err};
+    Granter granter = {requests, problem, run->err};
     for (int named = 0; named < 2; named++) { /* those by name have the last word */
         for (const gopt_layout_request *request = options->requests;
              request < options->requests + options->request_count; request++) {
@@ -160,9 +199,9 @@ Status grant_requests(Grants *grants, Problem *problem, const PassRun *run)
     return GOPT_OK;
 }
 
-void finish_requests(const Grants *grants, Model *model)
+void finish_requests(const Requests *requests, Model *model)
 {
-    EACH (granted, *grants) {
+    EACH (granted, requests->grants) {
         const Site *site = granted->site;
         if (granted->role == GOPT_ROLE_PIN) {
             site->map.node->pinned = true;

@@ -9,8 +9,9 @@
  */
 void choose_greedily(Problem *problem, Layouts layout);
 
-/* optimal.c. Never raises the cost, and changes no order without lowering it. */
-void choose_by_cuts(Problem *problem);
+/* optimal.c. Never raises the cost, and changes no order without lowering it. True if the result is proven
+ * optimal. With `probably_done` it tries the proof first, which only saves time. */
+bool choose_by_cuts(Problem *problem, bool probably_done);
 
 /* bound.c. True if it can show that no choice of orders costs less than the present one. */
 bool prove_optimal(const Problem *problem);
