@@ -12,7 +12,7 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint docs clean build-packages test-packages
+.PHONY: all demo test sanitize lint docs bench-layout clean build-packages test-packages
 .NOTPARALLEL:
 
 all:
@@ -43,6 +43,11 @@ docs: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target ops_page
 	build/tests/ops_page > docs/ops.md
+
+bench-layout: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target layout_scaling
+	build/bin/layout_scaling
 
 clean:
 	rm -rf build

@@ -23,3 +23,10 @@ endforeach()
 add_dependencies(cli_command graphopt-cli)
 
 add_subdirectory(library)
+
+# igraph is the oracle for minimum cuts, and the peer in their benchmark.
+pkg_check_modules(IGRAPH REQUIRED IMPORTED_TARGET igraph)
+target_link_libraries(layout_cut PRIVATE PkgConfig::IGRAPH)
+
+add_executable(layout_scaling ${PROJECT_SOURCE_DIR}/bench/layout_scaling.c)
+target_link_libraries(layout_scaling PRIVATE ${core_floors} PkgConfig::IGRAPH)
