@@ -309,7 +309,7 @@ static void expand_site(Rewrite *rewrite, const Site *site)
         map->remap(map, site->order);
     EACH (port, map->ports)
         expand_port(rewrite, port, site->order);
-    if (map->remap_comes_last)
+    if (map->remap && map->remap_comes_last)
         map->remap(map, site->order);
 }
 

@@ -121,21 +121,22 @@ static Status grant_interface(Granter *granter, const gopt_layout_request *reque
                           "'%s' is both an input and an output, and keeps its layout", request->name)
                    : GOPT_OK;
 
-    if (!end->site) {
+    Site *site = end->site;
+    if (!site) {
         AxisMap map = {.node = node, .arena = problem->arena};
         map_port(&map, node, is_input, end->index, AXES_DATA, map_start(&map, end->net->rank));
-        PUSH(problem->arena, granter->requests->grants,
-             (Grant){problem_add_site(problem, &map), request->role, index});
+        site = problem_add_site(problem, &map);
+        PUSH(problem->arena, granter->requests->grants, (Grant){site, request->role, index});
     }
-    AxisMap *map = &end->site->map;
+    AxisMap *map = &site->map;
     map->option_count = 3;
     map->options[0] = perm_identity(map->letters);
     map->options[GOPT_LAYOUT_NCHW] = perm_then(perm_inverse(end->view), first);
     map->options[GOPT_LAYOUT_NHWC] = perm_then(perm_inverse(end->view), last);
     if (request->layout == GOPT_LAYOUT_BEST)
-        site_set_order(end->site, map->options[0]);
+        site_set_order(site, map->options[0]);
     else
-        site_force(end->site, map->options[request->layout]);
+        site_force(site, map->options[request->layout]);
     return GOPT_OK;
 }
 
