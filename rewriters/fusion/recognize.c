@@ -1,5 +1,6 @@
 #include "rewriters/fusion/recognize.h"
 
+#include "graph/edit.h"
 #include "graph/shape.h"
 
 bool has_op(const Rewriter *rewriter, Op op)
@@ -43,9 +44,18 @@ bool has_same_sizes(const Type *a, const Type *b)
     return a->rank == b->rank && a->rank != RANK_UNKNOWN && unproven <= 1 && type_count(a) != 0;
 }
 
+unsigned axis_range(int begin, int end)
+{
+    return (1U << end) - (1U << begin);
+}
+
 unsigned reduced_axes(const Node *reduction)
 {
     int rank = node_operand(reduction, 0)->fact.type.rank;
+    if (reduction->op == OP_GLOBAL_POOL)
+        return rank < 3 || !attr_is(reduction, "kind", "average")
+                   ? 0
+                   : axis_range(2, rank) >> node_is_channels_last(reduction);
     const Value *operand = node_operand(reduction, 1);
     Entries axes;
     if (rank < 1 || !operand || !fact_entries(&operand->fact, &axes) || !axes.known)
@@ -60,14 +70,6 @@ Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm)
 {
     return EMIT(rewriter, OP_TRANSPOSE, x,
                 emit_tensor(rewriter, tensor_of_perm(rewriter->arena, DT_I64, perm)));
-}
-
-bool is_filled_with(const Tensor *tensor, double number)
-{
-    for (int64_t i = 0; i < tensor_count(tensor); i++)
-        if (tensor_float(tensor, i) != number)
-            return false;
-    return true;
 }
 
 Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes)
@@ -90,8 +92,51 @@ Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like)
     return EMIT(rewriter, OP_RESHAPE, x, EMIT(rewriter, OP_SHAPE, like));
 }
 
+Type type_along(const Type *type, unsigned axes)
+{
+    Type result = *type;
+    for (int axis = 0; axis < type->rank; axis++)
+        result.dims[axis] = axes >> axis & 1 ? type->dims[axis] : 1;
+    return result;
+}
+
+static bool is_filled_with(const Tensor *tensor, double number)
+{
+    for (int64_t i = 0; i < tensor_count(tensor); i++)
+        if (tensor_float(tensor, i) != number)
+            return false;
+    return true;
+}
+
+static bool is_made_of(const Value *value, double number, int depth)
+{
+    if (value_is_fixed(value))
+        return is_filled_with(value->fact.constant, number) && !inherit_controls(NULL, value);
+    const Node *node = value->producer;
+    if (!node || node->pinned || node->controls.count > 0 || depth-- == 0)
+        return false;
+    const Value *first = node_operand(node, 0), *second = node_operand(node, 1);
+    switch (node->op) {
+    case OP_ZEROS_LIKE: return number == 0;
+    case OP_ONES_LIKE: return number == 1;
+    case OP_FILL: return is_made_of(second, number, depth);
+    case OP_EXPAND:
+    case OP_RESHAPE:
+    case OP_TRANSPOSE: return is_made_of(first, number, depth);
+    case OP_ADD: return is_made_of(first, number, depth) && is_made_of(second, 0, depth);
+    default: return false;
+    }
+}
+
+bool is_uniform(const Value *value, double number)
+{
+    enum { FARTHEST = 4 };
+    return is_made_of(value, number, FARTHEST);
+}
+
 Status recognize_pass(PassRun *run)
 {
+    TRY(recognize_means(run));
     TRY(recognize_norms(run));
     TRY(recognize_activations(run));
     TRY(recognize_images(run));

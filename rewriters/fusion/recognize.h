@@ -8,6 +8,7 @@ Status recognize_pass(PassRun *run);
 
 /* Its parts. */
 Status recognize_activations(PassRun *run);
+Status recognize_means(PassRun *run);
 Status recognize_norms(PassRun *run);
 Status recognize_images(PassRun *run);
 Status recognize_attention(PassRun *run);
@@ -28,12 +29,27 @@ const char *arithmetic_obstacle(const Match *match, const Value *x);
 /* For two types with the same number of elements. */
 bool has_same_sizes(const Type *a, const Type *b);
 
-/* The axes that a reduction names, as a set; 0 unless that is known. */
+/* Sets of axes. */
+unsigned axis_range(int begin, int end);
+Type type_along(const Type *type, unsigned axes); /* with size 1 on all the others */
+/* Those of a reduction or a global average; 0 unless they are known. */
 unsigned reduced_axes(const Node *reduction);
 
-bool is_filled_with(const Tensor *tensor, double number);
+/* Every element is that number, whatever the shape. */
+bool is_uniform(const Value *value, double number);
+
 Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm);
 Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes); /* 0 keeps a size */
 Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like);
+
+enum { MOST_UPSAMPLED = 64 };
+
+typedef struct {
+    int64_t at[MAX_RANK];
+} Factors;
+
+/* True for a Resize that repeats each element so many times along each axis. */
+bool upsampling_factors(const Node *resize, Factors *factors);
+Value *emit_upsampled(Rewriter *rewriter, Value *x, const Factors *factors);
 
 #endif

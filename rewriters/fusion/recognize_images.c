@@ -1,9 +1,9 @@
 /* Pixel shuffles and upsampling that were written with general ops. */
 #include "rewriters/fusion/recognize.h"
-#include "rewriters/fusion/spell.h"
 
 #include "graph/census.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The axes between the reshapes: n, c, h, w, and y and x within a block. */
@@ -104,7 +104,36 @@ static bool is_spatial(const Rewriter *rewriter, const Factors *factors, int ran
             (factors->at[rank - 1] == 1 && takes_layout(rewriter, OP_RESIZE, true)));
 }
 
-static Value *emit_upsampled(Rewriter *rewriter, Value *x, const Factors *factors)
+/* By a whole factor, each of these picks the pixel that an output lies in. */
+static bool picks_own_pixel(const Node *resize)
+{
+    if (attr_is(resize, "rounding", "floor"))
+        return attr_is(resize, "coordinates", "asymmetric") ||
+               attr_is(resize, "coordinates", "tf_half_pixel_for_nn");
+    return attr_is(resize, "coordinates", "half_pixel") && !attr_is(resize, "rounding", "ceil");
+}
+
+bool upsampling_factors(const Node *resize, Factors *factors)
+{
+    const Value *scales = node_operand(resize, 2);
+    const Type *x = &node_operand(resize, 0)->fact.type, *y = &node_result(resize, 0)->fact.type;
+    bool is_scaled = scales && type_count(&scales->fact.type) != 0;
+    if (!attr_is(resize, "mode", "nearest") || !picks_own_pixel(resize) || node_operand(resize, 4) ||
+        x->rank < 1 || !attr_is(resize, "aspect", "stretch") || (is_scaled && !value_is_fixed(scales)))
+        return false;
+    for (int axis = 0; axis < x->rank; axis++) {
+        double scale = is_scaled                                  ? tensor_float(scales->fact.constant, axis)
+                       : dims_equal(x->dims[axis], y->dims[axis]) ? 1
+                       : x->dims[axis] > 0 ? (double)y->dims[axis] / (double)x->dims[axis]
+                                           : 0;
+        if (!(scale >= 1 && scale <= MOST_UPSAMPLED) || scale != floor(scale))
+            return false;
+        factors->at[axis] = (int64_t)scale;
+    }
+    return true;
+}
+
+Value *emit_upsampled(Rewriter *rewriter, Value *x, const Factors *factors)
 {
     Tensor *scales = tensor_of_ints(rewriter->arena, TYPE_OF(DT_F32, x->fact.type.rank), factors->at);
     Node *node = BUILD(rewriter, OP_RESIZE, x, NULL, emit_tensor(rewriter, scales));
@@ -149,7 +178,7 @@ static Verdict two_upsamplings(Rewriter *rewriter, const Match *match)
 static const Rule rules[] = {
     {"pixel shuffle", "Reshape(moved=Transpose(split=Reshape(x, _), _), _)", pixel_shuffle},
     {"nearest upsampling", "Reshape(repeated=Tile|Expand(spaced=Unsqueeze|Reshape(x, _), _), _)", upsampling},
-    {"upsamplings merged", "Resize(inner=Resize(x, _, $_, ...), _, $_, ...)", two_upsamplings},
+    {"upsamplings merged", "Resize(inner=Resize(x, ...), ...)", two_upsamplings},
 };
 
 Status recognize_images(PassRun *run)

@@ -3,15 +3,16 @@
 
 #include "graph/census.h"
 #include "graph/view.h"
+#include "rewriters/fusion/fuse_rules.h"
 
 #include <string.h>
 
 /* clang-format off */
-#define MEAN "mean=ReduceMean(x, $_)"
+#define MEAN "mean=ReduceMean|GlobalPool(x, ...)"
 #define SAME_MEAN "{" MEAN " / Identity(" MEAN ")}" /* tf.nn.moments stops a gradient */
-#define VARIANCE "variance=ReduceMean({" SQUARE_OF("e=Sub(x, " SAME_MEAN ")", "e") \
-                                      " / SquaredDifference(x, " SAME_MEAN ")}, $_)"
-#define MEAN_SQUARE "variance=ReduceMean(" SQUARE_OF("x", "x") ", $_)"
+#define VARIANCE "variance=ReduceMean|GlobalPool({" SQUARE_OF("e=Sub(x, " SAME_MEAN ")", "e") \
+                                      " / SquaredDifference(x, " SAME_MEAN ")}, ...)"
+#define MEAN_SQUARE "variance=ReduceMean|GlobalPool(" SQUARE_OF("x", "x") ", ...)"
 
 #define SPREAD(of) "Add(" of ", $epsilon)"
 #define DEVIATION(of) "{Sqrt(" SPREAD(of) ") / Pow(" SPREAD(of) ", 0.5)}"
@@ -33,7 +34,12 @@
 #define WHOLE_NORM "{Add({" SCALED_NORM " / " BARE_NORM "}, bias) / " KERAS_NORM "}"
 #define ANY_NORM "{" WHOLE_NORM " / " SCALED_NORM " / " BARE_NORM "}"
 
-#define TORCH_GROUPS "Reshape(norm=InstanceNorm(x=Reshape(image, _), $ones, $zeros), _)"
+#define TORCH_GROUPS "Reshape(norm=InstanceNorm(x=Reshape(image, _), ones, zeros), _)"
+
+/* Keras 2 trains a batch norm on [1, rows, width, 1], and tf2onnx spells out that one's statistics. */
+#define ROW_STATISTICS "Squeeze|Reshape(row_mean=ReduceMean(x, $_), ...), " \
+                       "Div(squares=ReduceSumSquare(Sub(x, row_mean), $_), $width)"
+#define KERAS_ROWS "Reshape(norm={BatchNorm(x, ones, zeros, " ROW_STATISTICS ") / BatchNorm(x, ones, zeros, ...)}, _)"
 /* clang-format on */
 
 /* So many elements of a scale or a bias may be made up, where the op needs more than the model has. */
@@ -46,6 +52,11 @@ typedef struct {
     double epsilon;
 } Norm;
 
+static bool drops_axes(const Node *mean)
+{
+    return mean->op == OP_REDUCE_MEAN && !attr_int(mean, "keep_dims");
+}
+
 static const char *read_norm(Norm *norm, const Match *match)
 {
     Value *x = matched(match, "x");
@@ -53,27 +64,13 @@ static const char *read_norm(Norm *norm, const Match *match)
     *norm = (Norm){x, matched(match, "scale"), matched(match, "bias"), &x->fact.type, reduced_axes(variance)};
     if (!norm->axes)
         return "its axes are unknown";
-    if (!attr_int(variance, "keep_dims") || (mean && !attr_int(mean, "keep_dims")))
+    if (drops_axes(variance) || (mean && drops_axes(mean)))
         return "its statistics drop their axes";
     if (mean && reduced_axes(mean) != norm->axes)
         return "the mean and the variance are over different axes";
     if (!is_scalar_constant(matched(match, "epsilon"), &norm->epsilon) || !(norm->epsilon >= 0))
         return "epsilon is negative or not one number";
     return arithmetic_obstacle(match, x);
-}
-
-static unsigned axis_range(int begin, int end)
-{
-    return (1U << end) - (1U << begin);
-}
-
-/* The type with size 1 on all axes but those. */
-static Type type_along(const Type *type, unsigned axes)
-{
-    Type result = *type;
-    for (int axis = 0; axis < type->rank; axis++)
-        result.dims[axis] = axes >> axis & 1 ? type->dims[axis] : 1;
-    return result;
 }
 
 /* Whether a scale or a bias can be given as a tensor of that shape, which has the elements of `spread`. */
@@ -133,10 +130,9 @@ typedef struct {
     Type spread, shape;
 } Trailing;
 
-static bool fit_trailing(Trailing *form, const Norm *norm, const Match *match, Perm order)
+static bool fit_trailing(Trailing *form, const Norm *norm, Op op, Perm order)
 {
-    *form = (Trailing){matched(match, "mean") ? OP_LAYER_NORM : OP_RMS_NORM, trailing_axis(norm, order),
-                       type_along(norm->type, norm->axes)};
+    *form = (Trailing){op, trailing_axis(norm, order), type_along(norm->type, norm->axes)};
     if (form->axis < 0)
         return false;
     Type permuted = type_permuted(&form->spread, order);
@@ -207,7 +203,7 @@ static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
         return decline(rewriter, obstacle);
 
     Trailing form;
-    bool trails = fit_trailing(&form, &norm, match, perm_identity(norm.type->rank));
+    bool trails = fit_trailing(&form, &norm, op, perm_identity(norm.type->rank));
     Node *instance = trails && form.shape.rank == 1 ? NULL : build_instance_norm(rewriter, &norm, match);
     if (instance)
         return replace_root(rewriter, built(instance));
@@ -217,7 +213,7 @@ static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
         return decline(rewriter, "its scale or bias does not fit the normalized axes");
 
     Perm perm;
-    if (!is_transposed_for(match, norm.x, &perm) || !fit_trailing(&form, &norm, match, perm_inverse(perm)))
+    if (!is_transposed_for(match, norm.x, &perm) || !fit_trailing(&form, &norm, op, perm_inverse(perm)))
         return decline(rewriter, "its axes are not the last ones, so the op would need transposes");
     Value *y = emit_trailing(rewriter, &norm, &form, node_operand(norm.x->producer, 0));
     return replace_root(rewriter, emit_transposed(rewriter, y, perm));
@@ -231,7 +227,7 @@ static Verdict norm_past_transpose(Rewriter *rewriter, const Match *match)
     Perm perm;
     if (!is_wanted(rewriter, OP_LAYER_NORM) || read_norm(&norm, match) ||
         !transpose_perm(match->root, &perm) || trailing_axis(&norm, perm_identity(perm.rank)) >= 0 ||
-        !fit_trailing(&form, &norm, match, perm))
+        !fit_trailing(&form, &norm, OP_LAYER_NORM, perm))
         return NO_MATCH;
     return replace_root(rewriter,
                         emit_trailing(rewriter, &norm, &form, emit_transposed(rewriter, norm.x, perm)));
@@ -277,15 +273,14 @@ static Verdict group_norm(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, built(node));
 }
 
-/* For a pattern in which an op without scale or bias normalizes x, a reshape of `source`. */
+/* For a pattern in which an op without scale or bias normalizes x, a reshape of a tensor like `source`. */
 static bool read_reshaped_norm(Norm *norm, const Match *match, Value *source)
 {
     const Node *node = matched_node(match, "norm");
     *norm = (Norm){source, matched(match, "scale"),    matched(match, "bias"), &source->fact.type,
                    0,      attr_float(node, "epsilon")};
-    return !node_is_channels_last(node) && is_filled_with(matched_tensor(match, "ones"), 1) &&
-           is_filled_with(matched_tensor(match, "zeros"), 0) && !arithmetic_obstacle(match, source) &&
-           has_same_sizes(norm->type, &matched(match, "y")->fact.type);
+    return !node_is_channels_last(node) && is_uniform(matched(match, "ones"), 1) &&
+           is_uniform(matched(match, "zeros"), 0) && !arithmetic_obstacle(match, source);
 }
 
 static Verdict torch_group_norm(Rewriter *rewriter, const Match *match)
@@ -293,7 +288,8 @@ static Verdict torch_group_norm(Rewriter *rewriter, const Match *match)
     const Type *x = &matched(match, "x")->fact.type;
     Norm norm;
     if (!has_op(rewriter, OP_GROUP_NORM) || !read_reshaped_norm(&norm, match, matched(match, "image")) ||
-        x->rank < 3 || !group_axes(x, norm.type, axis_range(2, x->rank)))
+        !has_same_sizes(norm.type, &matched(match, "y")->fact.type) || x->rank < 3 ||
+        !group_axes(x, norm.type, axis_range(2, x->rank)))
         return NO_MATCH;
     Node *node = build_by_channel(rewriter, &norm, OP_GROUP_NORM, norm.x, axis_range(1, 2));
     if (!node)
@@ -302,16 +298,52 @@ static Verdict torch_group_norm(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, built(node));
 }
 
+static bool normalizes_rows(const Match *match)
+{
+    const Type *x = &matched(match, "x")->fact.type;
+    const Node *norm = matched_node(match, "norm"), *squares = matched_node(match, "squares");
+    unsigned others = axis_range(0, 4) & ~axis_range(1, 2);
+    if (x->rank != 4 || x->dims[0] != 1 || x->dims[2] < 1 || x->dims[3] != 1)
+        return false;
+    return attr_int(norm, "training") || (squares && reduced_axes(squares) == others &&
+                                          reduced_axes(matched_node(match, "row_mean")) == others &&
+                                          !drops_axes(matched_node(match, "row_mean")) &&
+                                          is_about(matched(match, "width"), (double)x->dims[2]));
+}
+
+static Verdict keras_layer_norm(Rewriter *rewriter, const Match *match)
+{
+    Value *x = matched(match, "x"), *y = matched(match, "y");
+    const Type *type = &y->fact.type;
+    Norm norm;
+    Trailing form;
+    if (!is_wanted(rewriter, OP_LAYER_NORM) || !normalizes_rows(match) ||
+        !read_reshaped_norm(&norm, match, y) || type->rank < 1 ||
+        type->dims[type->rank - 1] != x->fact.type.dims[2])
+        return NO_MATCH;
+    norm.axes = axis_range(type->rank - 1, type->rank);
+    if (!fit_trailing(&form, &norm, OP_LAYER_NORM, perm_identity(type->rank)))
+        return decline(rewriter, "its scale or bias does not fit the normalized axes");
+    if (value_is(x, OP_RESHAPE) && !x->producer->controls.count &&
+        has_same_sizes(type, &node_operand(x->producer, 0)->fact.type))
+        x = node_operand(x->producer, 0);
+    else
+        x = built(build_like(rewriter, y->producer, 2, (Value *[]){x, node_operand(y->producer, 1)}));
+    return replace_root(rewriter, emit_trailing(rewriter, &norm, &form, x));
+}
+
 #define AFFINE(of) "Add(Mul(y=" of ", scale), bias)"
 
 /* A shorter pattern is a part of a longer one, so it waits until those have been tried everywhere. */
 static const Rule longest[] = {
     {"group norm", "Reshape(" ANY_NORM ", _)", group_norm},
     {"group norm", AFFINE(TORCH_GROUPS), torch_group_norm},
+    {"normalization", AFFINE(KERAS_ROWS), keras_layer_norm},
     {"normalization", "Transpose(" ANY_NORM ", ...)", norm_past_transpose},
 };
 static const Rule whole[] = {
     {"group norm", "y=" TORCH_GROUPS, torch_group_norm},
+    {"normalization", "y=" KERAS_ROWS, keras_layer_norm},
     {"normalization", WHOLE_NORM, norm_in_place},
 };
 static const Rule scaled[] = {{"normalization", SCALED_NORM, norm_in_place}};

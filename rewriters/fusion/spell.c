@@ -46,9 +46,9 @@ static Verdict spell_activation(Rewriter *rewriter, const Match *match)
 
 static Value *emit_affine(Rewriter *rewriter, Value *x, Value *scale, Value *bias)
 {
-    if (!value_is_fixed(scale) || !is_filled_with(scale->fact.constant, 1))
+    if (!is_uniform(scale, 1))
         x = EMIT(rewriter, OP_MUL, x, scale);
-    if (bias && (!value_is_fixed(bias) || !is_filled_with(bias->fact.constant, 0)))
+    if (bias && !is_uniform(bias, 0))
         x = EMIT(rewriter, OP_ADD, x, bias);
     return x;
 }

@@ -17,13 +17,4 @@ Status spell_images(PassRun *run); /* a part of it */
  * mean keeps its axes, and a HardSigmoid is that of HardSwish. */
 Value *emit_formula(Rewriter *rewriter, const char *formula, Match *names);
 
-enum { MOST_UPSAMPLED = 64 };
-
-typedef struct {
-    int64_t at[MAX_RANK];
-} Factors;
-
-/* True for a Resize that repeats each element so many times along each axis. */
-bool upsampling_factors(const Node *resize, Factors *factors);
-
 #endif

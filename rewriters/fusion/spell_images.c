@@ -6,30 +6,19 @@
 #include "rewriters/fusion/fuse_rules.h"
 #include "rewriters/fusion/recognize.h"
 
-#include <math.h>
-
 /* With fewer input channels, a transposed convolution loses more in scattering its sums than it saves. */
 enum { LEAST_CHANNELS = 64 };
 
 enum { SHARE_OF_GROWTH = 8 }; /* the model's constants may grow by one part in so many */
 
-bool upsampling_factors(const Node *resize, Factors *factors)
+/* Of all the ways to say it, this is the one that stays in blocks. */
+static Verdict plain_upsampling(Rewriter *rewriter, const Match *match)
 {
-    const Value *scales = node_operand(resize, 2);
-    int rank = node_operand(resize, 0)->fact.type.rank;
-    bool floors = attr_is(resize, "coordinates", "asymmetric") && attr_is(resize, "rounding", "floor");
-    bool centers =
-        attr_is(resize, "coordinates", "half_pixel") && attr_is(resize, "rounding", "round_prefer_floor");
-    if (!attr_is(resize, "mode", "nearest") || !(floors || centers) || node_operand(resize, 4) ||
-        !value_is_fixed(scales) || tensor_count(scales->fact.constant) != rank)
-        return false;
-    for (int axis = 0; axis < rank; axis++) {
-        double scale = tensor_float(scales->fact.constant, axis);
-        if (!(scale >= 1 && scale <= MOST_UPSAMPLED) || scale != floor(scale))
-            return false;
-        factors->at[axis] = (int64_t)scale;
-    }
-    return true;
+    Factors factors;
+    bool is_plain = attr_is(match->root, "coordinates", "asymmetric") && !node_operand(match->root, 3);
+    if (is_plain || !has_op(rewriter, OP_RESIZE) || !upsampling_factors(match->root, &factors))
+        return NO_MATCH;
+    return replace_root(rewriter, emit_upsampled(rewriter, matched(match, "x"), &factors));
 }
 
 static int64_t entry_or(Ints ints, int index, int64_t absent)
@@ -176,6 +165,7 @@ static Verdict lift_window(Rewriter *rewriter, const Match *match)
 }
 
 static const Rule rules[] = {
+    {"plain upsamplings", "Resize(x, ...)", plain_upsampling},
     {"global pools", "ReduceMean(x, $_)", global_pool},
     {"sequences as images", "{Conv(x, $w, ...) / MaxPool|AvgPool(x, $window, $steps)}", lift_window},
     SQUEEZE_RULES,

@@ -123,7 +123,58 @@ TEST(group_norm_for_onnx)
     assert_unrecognized(FOR_ONNX(21), TORCH_GROUPS("1") AFFINE("[6,1,1]"), NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(layer_norm), cmocka_unit_test(a_scale_that_does_not_fit_stays_outside),
+TEST(means_written_as_global_pools)
+{
+    assert_ops_become(RECOGNIZED,
+                      X "m = GlobalPool(x); d = Sub(x, m); q = Square(d); v = GlobalPool(q); e = Add(v, "
+                        "0.25); s = Sqrt(e); y = Div(d, s)",
+                      "LayerNorm");
+    assert_unrecognized(RECOGNIZED,
+                        X "m = GlobalPool(x) kind=max; d = Sub(x, m); q = Square(d); v = GlobalPool(q); e = "
+                          "Add(v, 0.25); s = Sqrt(e); y = Div(d, s)",
+                        "different axes");
+}
+
+#define WEIGHED(weights)                                                                                     \
+    "x = Input : f32[N,3,4]; s = Shape(x); w = " weights                                                     \
+    "; p = Mul(w, x); t = ReduceSum(p, [2]) keep_dims=1; c = ReduceSum(w, [2]) keep_dims=1; "
+
+TEST(means_written_as_sums)
+{
+    assert_ops_become(RECOGNIZED, WEIGHED("Fill(s, 1.0)") "y = DivNoNan(t, c)", "ReduceMean");
+    assert_ops_become(RECOGNIZED,
+                      WEIGHED("Expand(1.0, s)") "z = Equal(c, 0.0); q = Div(t, c); y = Where(z, 0.0, q)",
+                      "ReduceMean");
+    assert_ops_become(RECOGNIZED, X "t = ReduceSum(x, [1,2]) keep_dims=1; y = Div(t, 12.0)", "ReduceMean");
+    assert_unrecognized(RECOGNIZED, X "t = ReduceSum(x, [1,2]) keep_dims=1; y = Div(t, 11.0)", NULL);
+    assert_unrecognized(RECOGNIZED, WEIGHED("Fill(s, 2.0)") "y = Div(t, c)", NULL);
+    assert_unrecognized(RECOGNIZED, WEIGHED("Fill([1,3,1], 1.0)") "y = Div(t, c)", NULL);
+}
+
+#define ROWS X "r = Reshape(x, [1,6,4,1]); ones = Fill([6], 1.0); zeros = Fill([6], 0.0); "
+#define ROW_STATISTICS(width)                                                                                \
+    "m = ReduceMean(r, [0,2,3]) keep_dims=1; d = Sub(r, m); u = Squeeze(m, [0,2,3]); "                       \
+    "q = ReduceSumSquare(d, [0,2,3]); v = Div(q, " width                                                     \
+    "); b = BatchNorm(r, ones, zeros, u, v) epsilon=0.25; "
+
+TEST(layer_norm_written_as_a_batch_norm)
+{
+    assert_ops_become(
+        RECOGNIZED,
+        ROWS "b = BatchNorm(r, ones, zeros, f32[0]{}, f32[0]{}) training=1; n = Reshape(b, [2,3,4]); " AFFINE(
+            "[4]"),
+        "LayerNorm");
+    assert_ops_become(RECOGNIZED, ROWS ROW_STATISTICS("4.0") "n = Reshape(b, [6,4])",
+                      "Reshape Reshape LayerNorm");
+    assert_unrecognized(RECOGNIZED, ROWS ROW_STATISTICS("3.0") "n = Reshape(b, [2,3,4])", NULL);
+    assert_unrecognized(RECOGNIZED, ROWS ROW_STATISTICS("4.0") "n = Reshape(b, [2,4,3])", NULL);
+    assert_unrecognized(RECOGNIZED,
+                        ROWS "b = BatchNorm(r, ones, zeros, zeros, ones); n = Reshape(b, [2,3,4])", NULL);
+}
+
+RUN_TESTS(cmocka_unit_test(means_written_as_global_pools), cmocka_unit_test(means_written_as_sums),
+          cmocka_unit_test(layer_norm_written_as_a_batch_norm), cmocka_unit_test(layer_norm),
+          cmocka_unit_test(a_scale_that_does_not_fit_stays_outside),
           cmocka_unit_test(what_only_resembles_a_norm_stays), cmocka_unit_test(a_norm_never_adds_a_transpose),
           cmocka_unit_test(layer_norm_before_its_opset), cmocka_unit_test(rms_norm),
           cmocka_unit_test(instance_norm), cmocka_unit_test(group_norm),

@@ -52,5 +52,16 @@ TEST(sequences_run_as_images)
     assert_unrecognized(FOR_TENSORFLOW, SEQUENCE, NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(upsampling_goes_into_a_convolution), cmocka_unit_test(upsampling_that_stays),
-          cmocka_unit_test(a_spatial_mean_is_a_global_pool), cmocka_unit_test(sequences_run_as_images))
+TEST(upsampling_takes_one_form)
+{
+    assert_prints(assert_ops_become(FOR_ONNX(13),
+                                    "x = Input : f32[1,2,3,4]; y = Resize(x, _, _, [1,2,6,12]) "
+                                    "coordinates=tf_half_pixel_for_nn rounding=floor",
+                                    "Resize"),
+                  "x = Input : f32[1,2,3,4]; y = Resize(x, _, f32[4]{1,1,2,3}) " FLOORS "; return y");
+    assert_unrecognized(FOR_ONNX(13), "x = Input : f32[1,2,3,4]; y = Resize(x, _, _, [1,2,6,10])", NULL);
+}
+
+RUN_TESTS(cmocka_unit_test(upsampling_takes_one_form), cmocka_unit_test(upsampling_goes_into_a_convolution),
+          cmocka_unit_test(upsampling_that_stays), cmocka_unit_test(a_spatial_mean_is_a_global_pool),
+          cmocka_unit_test(sequences_run_as_images))
