@@ -2,6 +2,7 @@
 
 #include "graph/edit.h"
 #include "graph/shape.h"
+#include "rewriters/cleanup/simplify.h"
 
 bool has_op(const Rewriter *rewriter, Op op)
 {
@@ -100,18 +101,10 @@ Type type_along(const Type *type, unsigned axes)
     return result;
 }
 
-static bool is_filled_with(const Tensor *tensor, double number)
-{
-    for (int64_t i = 0; i < tensor_count(tensor); i++)
-        if (tensor_float(tensor, i) != number)
-            return false;
-    return true;
-}
-
 static bool is_made_of(const Value *value, double number, int depth)
 {
     if (value_is_fixed(value))
-        return is_filled_with(value->fact.constant, number) && !inherit_controls(NULL, value);
+        return holds_only(value, number) && !inherit_controls(NULL, value);
     const Node *node = value->producer;
     if (!node || node->pinned || node->controls.count > 0 || depth-- == 0)
         return false;
@@ -136,8 +129,10 @@ bool is_uniform(const Value *value, double number)
 
 Status recognize_pass(PassRun *run)
 {
-    TRY(recognize_means(run));
-    TRY(recognize_norms(run));
+    if (is_wanted(&(Rewriter){run}, OP_LAYER_NORM)) {
+        TRY(recognize_means(run));
+        TRY(recognize_norms(run));
+    }
     TRY(recognize_activations(run));
     TRY(recognize_images(run));
     return recognize_attention(run);

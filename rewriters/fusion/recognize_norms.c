@@ -225,8 +225,8 @@ static Verdict norm_past_transpose(Rewriter *rewriter, const Match *match)
     Norm norm;
     Trailing form;
     Perm perm;
-    if (!is_wanted(rewriter, OP_LAYER_NORM) || read_norm(&norm, match) ||
-        !transpose_perm(match->root, &perm) || trailing_axis(&norm, perm_identity(perm.rank)) >= 0 ||
+    if (read_norm(&norm, match) || !transpose_perm(match->root, &perm) ||
+        trailing_axis(&norm, perm_identity(perm.rank)) >= 0 ||
         !fit_trailing(&form, &norm, OP_LAYER_NORM, perm))
         return NO_MATCH;
     return replace_root(rewriter,
@@ -317,8 +317,7 @@ static Verdict keras_layer_norm(Rewriter *rewriter, const Match *match)
     const Type *type = &y->fact.type;
     Norm norm;
     Trailing form;
-    if (!is_wanted(rewriter, OP_LAYER_NORM) || !normalizes_rows(match) ||
-        !read_reshaped_norm(&norm, match, y) || type->rank < 1 ||
+    if (!normalizes_rows(match) || !read_reshaped_norm(&norm, match, y) || type->rank < 1 ||
         type->dims[type->rank - 1] != x->fact.type.dims[2])
         return NO_MATCH;
     norm.axes = axis_range(type->rank - 1, type->rank);

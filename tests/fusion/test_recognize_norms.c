@@ -129,10 +129,10 @@ TEST(means_written_as_global_pools)
                       X "m = GlobalPool(x); d = Sub(x, m); q = Square(d); v = GlobalPool(q); e = Add(v, "
                         "0.25); s = Sqrt(e); y = Div(d, s)",
                       "LayerNorm");
-    assert_unrecognized(RECOGNIZED,
-                        X "m = GlobalPool(x) kind=max; d = Sub(x, m); q = Square(d); v = GlobalPool(q); e = "
-                          "Add(v, 0.25); s = Sqrt(e); y = Div(d, s)",
-                        "different axes");
+    assert_ops_become(RECOGNIZED,
+                      X "m = GlobalPool(x) kind=max; d = Sub(x, m); q = Square(d); v = GlobalPool(q); e = "
+                        "Add(v, 0.25); s = Sqrt(e); y = Div(d, s)",
+                      "GlobalPool Sub RMSNorm");
 }
 
 #define WEIGHED(weights)                                                                                     \
