@@ -12,7 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64|AMD64")
   add_kernels(avx2 8 -mavx2 -mfma -mtune=haswell)
   add_kernels(avx512 16 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
   if(GRAPHOPT_TESTS)
-    add_kernels(avx2x16 16 -mavx2 -mfma -Wno-psabi)
+    add_kernels(avx2x16 16 -mavx2 -mfma -Wno-psabi -Og -DUNROLLED=) # only its logic matters, so build it fast
     target_compile_definitions(floor_cpu PRIVATE HAS_AVX2X16)
   endif()
 endif()

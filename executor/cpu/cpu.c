@@ -15,6 +15,7 @@ static Status open_cpu(void **state, Arena *arena, int threads, Error *err)
     cpu->dnn = dnn_new(arena);
     cpu->threads = threads > 0 ? threads : omp_get_max_threads();
     arena_defer(arena, space_release, &cpu->workspace);
+    arena_defer(arena, space_release, &cpu->changing_weights);
     return isa_choose(&cpu->isa, err);
 }
 

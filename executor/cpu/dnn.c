@@ -135,8 +135,6 @@ static dnnl_status_t describe_op(dnnl_primitive_desc_t *op, dnnl_engine_t engine
         return dnnl_convolution_backward_weights_primitive_desc_create(
             op, engine, dnnl_convolution_direct, source, weights, NULL, destination, strides, gaps, before,
             after, NULL, attributes);
-    case DNN_MATMUL:
-        return dnnl_matmul_primitive_desc_create(op, engine, source, weights, NULL, destination, attributes);
     default:
         return dnnl_pooling_forward_primitive_desc_create(op, engine, dnnl_forward_inference,
                                                           pools[problem->kind], source, destination, strides,

@@ -11,8 +11,7 @@ typedef enum {
     DNN_CONV,
     DNN_CONV_INPUT_GRAD,  /* makes the source from the destination */
     DNN_CONV_FILTER_GRAD, /* makes the weights */
-    DNN_MATMUL,
-    DNN_MAX_POOL, /* the pools come last */
+    DNN_MAX_POOL,         /* the pools come last */
     DNN_AVG_POOL,
     DNN_AVG_POOL_WITH_PADDING
 } DnnKind;

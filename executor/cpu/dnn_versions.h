@@ -51,9 +51,6 @@ typedef const dnnl_memory_desc_t *ConstMemoryDesc;
                    dnnl_dilated_convolution_backward_weights_desc_init, algorithm, x, w, bias, y, strides,   \
                    gaps, before, after)
 
-#define dnnl_matmul_primitive_desc_create(out, engine, x, w, bias, y, attributes)                            \
-    PRIMITIVE_DESC(out, engine, attributes, dnnl_matmul_desc_t, dnnl_matmul_desc_init, x, w, bias, y)
-
 #define dnnl_pooling_forward_primitive_desc_create(out, engine, kind, algorithm, x, y, strides, kernel,      \
                                                    gaps, before, after, attributes)                          \
     PRIMITIVE_DESC(out, engine, attributes, dnnl_pooling_v2_desc_t, dnnl_pooling_v2_forward_desc_init, kind, \

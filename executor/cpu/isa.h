@@ -27,7 +27,8 @@ struct Cpu {
     const Isa *isa;
     Dnn *dnn;
     int threads;
-    Space workspace; /* for the kernel that is running */
+    Space workspace;        /* for the kernel that is running */
+    Space changing_weights; /* likewise, for weights that have to be packed on every run */
 };
 
 /* The instruction sets that this build has, best first, and NULL after the last. */

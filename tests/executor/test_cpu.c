@@ -1,75 +1,10 @@
 /* The cpu back end against the reference kernels. */
-#include "support/fences.h"
-#include "support/sessions.h"
+#include "support/cpu_cases.h"
 
-#include "executor/cpu/cpu.h"
 #include "executor/cpu/isa.h"
 
 #include <omp.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* In a case, #[2,3] is a float32 tensor of that shape with seeded values. */
-static const char *with_random_tensors(const char *text)
-{
-    Text full = {.arena = test_arena()};
-    for (int seed = 1; *text; text++) {
-        size_t length = *text == '#' ? strcspn(text, "]") : 0;
-        if (length)
-            text_printf(&full, "f32%.*s{random %d}", (int)length, text + 1, seed++);
-        else
-            text_append(&full, text, 1);
-        text += length;
-    }
-    return full.chars;
-}
-
-static bool last_taken;
-
-static Status run_and_note(void *state, Call *call, bool *taken)
-{
-    Status status = run_fenced(&cpu_backend, state, call, taken);
-    last_taken = *taken;
-    return status;
-}
-
-static Runner open_on_cpu(const char *text, int threads)
-{
-    static Backend noting;
-    noting = (Backend){"noting", cpu_backend.open, run_and_note};
-    return runner_open(text, (SessionOptions){&noting, threads});
-}
-
-/* Sessions opened from now on use the next instruction set that this processor has. False after the last. */
-static bool force_next_isa(int *index)
-{
-    while (isa_at(*index) && !isa_at(*index)->is_supported())
-        ++*index;
-    const Isa *isa = isa_at((*index)++);
-    setenv("GRAPHOPT_ISA", isa ? isa->name : "", true);
-    return isa;
-}
-
-static void assert_agrees(const Runner *fast, const Runner *plain, const char *inputs)
-{
-    assert_ok(runner_run(fast, inputs, &err));
-    assert_ok(runner_run(plain, inputs, &err));
-    for (int i = 0; i < fast->model->main->sink->operands.count; i++)
-        assert_tensors_close(session_output(fast->session, i), session_output(plain->session, i), 2e-6);
-}
-
-static void check_case(const char *line, bool taken)
-{
-    const char *text = with_random_tensors(line);
-    Runner plain = runner_open(text, (SessionOptions){&reference_backend});
-    for (int threads = 1; threads <= 3; threads += 2) {
-        Runner fast = open_on_cpu(text, threads);
-        for (int run = 0; run < 2; run++) /* the second uses what the first prepared */
-            assert_agrees(&fast, &plain, "");
-        if (last_taken != taken)
-            fail_msg("the cpu back end %s %s", taken ? "declined" : "took", line);
-    }
-}
 
 static const char *const taken_cases[] = {
     "y = Conv(#[1,3,9,7], #[5,3,3,3])",
@@ -227,15 +162,12 @@ static const char *const declined_cases[] = {
 
 TEST(fast_kernels_agree_with_the_reference)
 {
-    for (int isa = 0; force_next_isa(&isa);)
-        for (int i = 0; i < COUNT_OF(taken_cases); i++)
-            check_case(taken_cases[i], true);
+    CHECK_CASES(taken_cases, true);
 }
 
 TEST(other_forms_are_left_to_the_reference)
 {
-    for (int i = 0; i < COUNT_OF(declined_cases); i++)
-        check_case(declined_cases[i], false);
+    CHECK_CASES(declined_cases, false);
 }
 
 /* One value at a time, so that the error is held against each result's own size. */
@@ -277,7 +209,7 @@ TEST(activations_agree_from_tiny_to_infinite)
                    plain = runner_open(text, (SessionOptions){&reference_backend});
             for (int k = 0; k < COUNT_OF(values); k++)
                 assert_agrees(&fast, &plain, arena_printf(test_arena(), "f32[19]{%s}", values[k]));
-            assert_true(last_taken);
+            assert_true(cpu_took_last_node());
         }
 }
 

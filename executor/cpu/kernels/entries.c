@@ -13,6 +13,7 @@ const struct CpuEntry entries[OP_COUNT] = {
     [OP_MAT_MUL] = {cpu_mat_mul},
     [OP_FUSED_MAT_MUL] = {cpu_mat_mul},
     [OP_GEMM] = {cpu_mat_mul},
+    [OP_ATTENTION] = {cpu_attention, .floats_only = true},
 
     [OP_MAX_POOL] = {cpu_pool},
     [OP_AVG_POOL] = {cpu_pool},

@@ -12,6 +12,9 @@
 /* convolution.c */
 KERNEL(cpu_conv);
 
+/* attention.c */
+KERNEL(cpu_attention);
+
 /* linear.c */
 KERNEL(cpu_mat_mul);
 

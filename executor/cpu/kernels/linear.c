@@ -1,46 +1,88 @@
-/* Matrix products, stated as oneDNN's problems. */
-#include "executor/cpu/kernels/finish.h"
+/* MatMul, Gemm and FusedMatMul. */
+#include "executor/cpu/kernels/product.h"
 
-/* A stack of matrices of `rank` axes. Those that the operand lacks have size 1. */
-static DnnTensor matrices(const Type *type, int rank, bool transposed)
+#include <omp.h>
+
+/* Which of an operand's matrices the result's matrix number `index` comes from. */
+static int64_t broadcast_index(const Type *operand, const Type *y, int64_t index)
 {
-    DnnTensor tensor = {.rank = rank};
-    int64_t stride = 1;
-    for (int back = 1; back <= rank; back++) {
-        tensor.sizes[rank - back] = back <= type->rank ? type->dims[type->rank - back] : 1;
-        tensor.strides[rank - back] = stride;
-        stride *= tensor.sizes[rank - back];
+    int64_t own = 0, stride = 1;
+    for (int back = 3; back <= operand->rank; index /= y->dims[y->rank - back++]) {
+        int64_t size = operand->dims[operand->rank - back];
+        own += size > 1 ? index % size * stride : 0;
+        stride *= size;
     }
-    if (transposed) {
-        int64_t rows = tensor.sizes[rank - 1], columns = tensor.sizes[rank - 2];
-        bool is_vector = rows == 1 || columns == 1;
-        tensor.sizes[rank - 2] = rows;
-        tensor.sizes[rank - 1] = columns;
-        tensor.strides[rank - 2] = is_vector ? columns : 1;
-        tensor.strides[rank - 1] = is_vector ? 1 : rows;
-    }
-    return tensor;
+    return own;
 }
 
-static Status multiply(Cpu *cpu, Call *call)
+/* The rows of a product are read where they lie, so a transposed left operand is copied first. */
+static void transpose_matrices(float *to, const float *from, int64_t count, int64_t rows, int64_t depth)
 {
-    const Node *node = call->node;
-    Type a = call->in[0]->type, b = call->in[1]->type, y = call->out[0]->type;
-    bool transpose_a = attr_int(node, "transpose_a"), transpose_b = attr_int(node, "transpose_b");
-    if (a.rank < 2 || b.rank < 2)
-        return DECLINED;
-    if (b.rank == 2 && !transpose_a) { /* one tall matrix is faster than a stack */
-        a = TYPE_OF(DT_F32, dim_product(NULL, a.dims, a.rank - 1), a.dims[a.rank - 1]);
-        y = TYPE_OF(DT_F32, a.dims[0], y.dims[y.rank - 1]);
+    enum { ROWS_AT_ONCE = 8 };
+#pragma omp parallel for collapse(2)
+    for (int64_t at = 0; at < count; at += rows * depth)
+        for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE)
+            for (int64_t k = 0; k < depth; k++)
+                for (int64_t row = first; row < smaller(first + ROWS_AT_ONCE, rows); row++)
+                    to[at + row * depth + k] = from[at + k * rows + row];
+}
+
+static Status multiply_by_one(Cpu *cpu, Call *call, const Product *first, const Matrix *b)
+{
+    Product product = *first;
+    float *packed;
+    bool stale;
+    TRY(packed_weights(cpu, call, FORM_PANELS, packed_count(b), &packed, &stale));
+    if (stale)
+        pack_on_every_thread(packed, b);
+    product.packed = packed;
+    product.grid[0].size = tensor_count(call->out[0]) / b->columns;
+#pragma omp parallel
+    product_run(&product, omp_get_thread_num(), omp_get_num_threads());
+    return GOPT_OK;
+}
+
+/* Each thread takes whole matrices, or parts of them if there are too few, and packs for itself. */
+static Status multiply_stacks(Cpu *cpu, Call *call, const Product *first, const Matrix *first_b)
+{
+    const Type *y = &call->out[0]->type;
+    int64_t rows = first->grid[0].size, count = type_count(y) / (rows * first->columns);
+    int threads = omp_get_max_threads(), parts = (int)divide_up(threads, count);
+    TRY(space_reserve(&cpu->changing_weights, threads * packed_count(first_b) * sizeof(float), call->err));
+#pragma omp parallel for
+    for (int64_t task = 0; task < count * parts; task++) {
+        int64_t index = task / parts;
+        Product product = *first;
+        Matrix b = *first_b;
+        float *packed = (float *)cpu->changing_weights.data + omp_get_thread_num() * packed_count(&b);
+        b.data += broadcast_index(&call->in[1]->type, y, index) * b.rows * b.columns;
+        pack_matrix(packed, &b);
+        product.a += broadcast_index(&call->in[0]->type, y, index) * rows * b.rows;
+        product.packed = packed;
+        product.y_offset = index * rows * b.columns;
+        product_run(&product, (int)(task % parts), parts);
     }
-    DnnProblem problem = {.kind = DNN_MATMUL,
-                          .constant_weights = node_operand(node, 1)->fact.constant != NULL};
-    problem.tensors[DNN_SOURCE] = matrices(&a, y.rank, transpose_a);
-    problem.tensors[DNN_WEIGHTS] = matrices(&b, y.rank, transpose_b);
-    problem.tensors[DNN_WEIGHTS].may_reorder = problem.constant_weights;
-    problem.tensors[DNN_DESTINATION] = matrices(&y, y.rank, false);
-    return dnn_run(cpu->dnn, call, &problem,
-                   (void *[]){call->in[0]->data, call->in[1]->data, NULL, call->out[0]->data});
+    return GOPT_OK;
+}
+
+static Status multiply(Cpu *cpu, Call *call, Finish finish)
+{
+    const Tensor *a = call->in[0], *b = call->in[1];
+    bool transpose_a = attr_int(call->node, "transpose_a"), transpose_b = attr_int(call->node, "transpose_b");
+    const Dim *a_sizes = &a->type.dims[a->type.rank - 2], *b_sizes = &b->type.dims[b->type.rank - 2];
+    int64_t rows = a_sizes[transpose_a], depth = a_sizes[!transpose_a], columns = b_sizes[!transpose_b];
+    Matrix right = {b->data, 1, depth, columns, 0, transpose_b ? 1 : columns, transpose_b ? depth : 1};
+    Product product = product_of_matrices(rows, depth, columns);
+    product.a = a->data;
+    product.y = call->out[0]->data;
+    product.finish = finish;
+    if (transpose_a) {
+        TRY(space_reserve(&cpu->workspace, tensor_bytes(a), call->err));
+        transpose_matrices(cpu->workspace.data, a->data, tensor_count(a), rows, depth);
+        product.a = cpu->workspace.data;
+    }
+    return (tensor_count(b) == depth * columns ? multiply_by_one : multiply_stacks)(cpu, call, &product,
+                                                                                    &right);
 }
 
 static void scale(const Tensor *x, float factor, Tensor *y)
@@ -53,30 +95,43 @@ static Status gemm(Cpu *cpu, Call *call)
     const Tensor *c = call_operand(call, 2);
     Tensor *y = call->out[0];
     float alpha = (float)attr_float(call->node, "alpha"), beta = (float)attr_float(call->node, "beta");
-    TRY(multiply(cpu, call));
+    Finish finish = FINISH_NOTHING;
+    bool is_bias = c && alpha == 1 && beta == 1 && c->type.rank == 1 && c->type.dims[0] == y->type.dims[1];
+    finish.bias = is_bias ? c->data : NULL;
+    TRY(multiply(cpu, call, finish));
     if (alpha != 1)
         scale(y, alpha, y);
-    if (!c || beta == 0)
+    if (!c || beta == 0 || is_bias)
         return GOPT_OK;
+    Tensor scaled = *c;
     if (beta != 1) {
-        Tensor *scaled = tensor_new(call->scratch, c->type);
-        scale(c, beta, scaled);
-        c = scaled;
+        TRY(space_reserve(&cpu->workspace, tensor_bytes(c), call->err));
+        scaled.data = cpu->workspace.data;
+        scale(c, beta, &scaled);
     }
-    combine_floats(OP_ADD, y, c, y);
+    combine_floats(OP_ADD, y, &scaled, y);
     return GOPT_OK;
+}
+
+/* A residual may have made the result larger than the product. */
+static int64_t product_count(const Call *call)
+{
+    const Type *a = &call->in[0]->type, *b = &call->in[1]->type;
+    int64_t count = a->dims[a->rank - 2 + !!attr_int(call->node, "transpose_a")] *
+                    b->dims[b->rank - 1 - !!attr_int(call->node, "transpose_b")];
+    for (int back = 3; back <= a->rank || back <= b->rank; back++)
+        count *= larger(back <= a->rank ? a->dims[a->rank - back] : 1,
+                        back <= b->rank ? b->dims[b->rank - back] : 1);
+    return count;
 }
 
 Status cpu_mat_mul(Cpu *cpu, Call *call)
 {
-    Tensor *y = call->out[0];
-    Finish finish;
+    if (call->in[0]->type.rank < 2 || call->in[1]->type.rank < 2)
+        return DECLINED;
     if (call->node->op == OP_GEMM)
         return gemm(cpu, call);
-    TRY(finish_of(&finish, call, tensor_count(y)));
-    TRY(multiply(cpu, call));
-    if (finish.bias)
-        combine_floats(OP_ADD, y, call->in[BIAS_SLOT], y);
-    finish_apart(&finish, y);
-    return GOPT_OK;
+    Finish finish;
+    TRY(finish_of(&finish, call, product_count(call)));
+    return multiply(cpu, call, finish);
 }

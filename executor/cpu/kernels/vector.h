@@ -11,7 +11,9 @@
 
 #define VECTORIZABLE static inline __attribute__((always_inline))
 /* For a loop over registers, whose count is a constant once its function is inlined. */
+#ifndef UNROLLED
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 typedef float Vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t VecInt __attribute__((vector_size(4 * LANES))); /* comparisons give these, 0 or -1 */
