@@ -176,7 +176,8 @@ static void add_net(Problem *problem, Scope *scope, Value *root, Trait trait)
     Net *net = NEW(problem->arena, Net);
     *net = (Net){root, NULL, problem->nets.count,
                  rank, 0,    trait.varies ? weight_of(problem, root, rank, trait.loops) : 0};
-    for (int axis = 0; axis < root->fact.type.rank; axis++)
+    /* Where no transpose may stand, no reshape may either. */
+    for (int axis = 0; axis < root->fact.type.rank && !must_not_be_cut(root); axis++)
         net->unit_axes |= (unsigned)(root->fact.type.dims[axis] == 1) << axis;
     PUSH(problem->arena, problem->nets, net);
     scope->nets[root->id] = net;
