@@ -223,11 +223,11 @@ static void move_one_by_one(Solver *solver, const Net *net)
     }
 }
 
-/* Whether some net has a layout that costs only what breaks ties. */
+/* Whether some net pays one of the small costs that break ties. */
 static bool has_ties_to_break(const Problem *problem)
 {
     EACH (net, problem->nets)
-        if (net_layouts(*net, 0) > ((*net)->weight ? net_transposes(*net) + 1 : 1))
+        if (((*net)->weight == 0 || (*net)->unit_axes) && !is_unanimous(*net))
             return true;
     return false;
 }

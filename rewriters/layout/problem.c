@@ -60,7 +60,7 @@ void site_force(Site *site, Perm order)
     site_set_order(site, order);
 }
 
-int net_layouts(const Net *net, unsigned ignored)
+static int net_layouts(const Net *net, unsigned ignored)
 {
     enum { MOST_COUNTED = 64 };
     uint64_t keys[MOST_COUNTED];

@@ -91,7 +91,6 @@ uint64_t layout_key(Perm layout, unsigned ignored);
 /* The weights of the transposes that the present orders need. */
 int64_t problem_cost(const Problem *problem);
 int net_transposes(const Net *net);
-int net_layouts(const Net *net, unsigned ignored); /* how many differ in more than the `ignored` axes */
 
 /* A transpose that is nothing but a view. */
 bool is_plain_transpose(const Node *node, Perm *perm);
