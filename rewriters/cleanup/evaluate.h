@@ -14,7 +14,7 @@ bool node_may_fold(const Node *node);
 /* Its result is its first operand's bytes, as they are. */
 bool node_is_view(const Node *node);
 
-/* False if the node would fail; that is left for a run to report. A view shares its operand's memory. */
+/* False if the node would fail; that is left for a run to report. A result may share its operand's memory. */
 bool evaluate_node(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena);
 
 /* The readers of `value` read a new Const, which takes its names. Gives that node. */

@@ -23,6 +23,7 @@ typedef struct {
     bool copies;    /* its elements come from weights that something else reads too */
     Arena *arena;   /* that holds `results` */
     Tensor **results;
+    bool borrows; /* its result lies in the memory of its first operand */
 } Plan;
 
 typedef struct {
@@ -156,7 +157,7 @@ static void choose(Planner *planner)
     }
 }
 
-static bool compute(Planner *planner, const Node *node)
+static void compute(Planner *planner, const Node *node)
 {
     Plan *plan = &planner->plans[node->id];
     const Tensor **in = NEW_ARRAY(planner->cleaner->scratch, const Tensor *, node->operands.count);
@@ -164,23 +165,23 @@ static bool compute(Planner *planner, const Node *node)
         const Value *value = (*use)->value;
         const Plan *source = plan_behind(planner, value);
         if (source && !source->results)
-            return false;
+            return;
         in[(*use)->slot] = source ? source->results[value->port] : value ? value->fact.constant : NULL;
     }
     plan->arena = arena_child(node_arena(node));
     Tensor **out = NEW_ARRAY(plan->arena, Tensor *, node->results.count);
     if (!evaluate_node(node, in, out, plan->arena))
-        return false;
+        return;
     plan->results = out;
-    return true;
+    plan->borrows = plan_behind(planner, node_operand(node, 0)) && out[0]->data == in[0]->data;
 }
 
-/* A view takes over the duty of keeping its operand's memory, until it goes itself. */
-static void release(Planner *planner, const Node *node, bool is_finished)
+/* Frees the operands that nothing else is to be computed from. One that a result borrows goes with that. */
+static void release(Planner *planner, const Node *node)
 {
     LIST(const Node *) pending = {0};
     EACH (use, node->operands)
-        if (plan_behind(planner, (*use)->value) && (is_finished || (*use)->slot > 0))
+        if (plan_behind(planner, (*use)->value) && ((*use)->slot > 0 || !planner->plans[node->id].borrows))
             PUSH(planner->cleaner->scratch, pending, (*use)->value->producer);
     while (pending.count > 0) {
         const Node *source = pending.at[--pending.count];
@@ -189,7 +190,7 @@ static void release(Planner *planner, const Node *node, bool is_finished)
             continue;
         arena_free(plan->arena);
         plan->arena = NULL;
-        if (node_is_view(source) && plan->results && plan_behind(planner, node_operand(source, 0)))
+        if (plan->borrows)
             PUSH(planner->cleaner->scratch, pending, node_operand(source, 0)->producer);
     }
 }
@@ -198,8 +199,10 @@ static void carry_out(Planner *planner)
 {
     EACH (node, planner->nodes) {
         const Plan *plan = &planner->plans[(*node)->id];
-        if (plan->folds || plan->readers > 0)
-            release(planner, *node, !compute(planner, *node) || !node_is_view(*node));
+        if (plan->folds || plan->readers > 0) {
+            compute(planner, *node);
+            release(planner, *node);
+        }
     }
     EACH (node, planner->nodes) {
         const Plan *plan = &planner->plans[(*node)->id];

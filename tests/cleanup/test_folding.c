@@ -60,6 +60,14 @@ TEST(weights_are_rearranged_and_views_share_their_memory)
                      model_find(model, "w")->fact.constant->data);
 }
 
+TEST(a_transpose_that_moves_nothing_keeps_its_operand_alive)
+{
+    assert_tensors_close(
+        constant_read_by(
+            "x = Input : f32[1,64]; n = Neg(f32[64,1]{2}); t = Transpose(n, [1,0]); y = Add(x, t)", 1),
+        parse_tensor("f32[1,64]{-2}"), 0);
+}
+
 TEST(packed_weights_are_cut_apart)
 {
     assert_cleans_to(WEIGHTS "a = Slice(w, [0], [32], [1]); b = Slice(w, [32], [64], [1]); p = MatMul(x, a); "
@@ -120,6 +128,7 @@ RUN_TESTS(cmocka_unit_test(arithmetic_on_constants_is_computed),
           cmocka_unit_test(what_callers_can_feed_is_not_folded),
           cmocka_unit_test(a_folded_node_stays_after_effects_and_in_its_branch),
           cmocka_unit_test(weights_are_rearranged_and_views_share_their_memory),
+          cmocka_unit_test(a_transpose_that_moves_nothing_keeps_its_operand_alive),
           cmocka_unit_test(packed_weights_are_cut_apart), cmocka_unit_test(shared_weights_are_not_copied),
           cmocka_unit_test(what_would_grow_stays), cmocka_unit_test(large_values_may_lead_to_small_ones),
           cmocka_unit_test(all_growth_comes_from_one_budget), cmocka_unit_test(errors_are_left_for_the_run))
