@@ -67,6 +67,14 @@ unsigned reduced_axes(const Node *reduction)
     return set;
 }
 
+Value *emit_filled(Rewriter *rewriter, Type type, double number)
+{
+    Tensor *tensor = tensor_new(rewriter->arena, type);
+    for (int64_t i = 0; i < tensor_count(tensor); i++)
+        tensor_set_float(tensor, i, number);
+    return emit_tensor(rewriter, tensor);
+}
+
 Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm)
 {
     return EMIT(rewriter, OP_TRANSPOSE, x,

@@ -38,6 +38,7 @@ unsigned reduced_axes(const Node *reduction);
 /* Every element is that number, whatever the shape. */
 bool is_uniform(const Value *value, double number);
 
+Value *emit_filled(Rewriter *rewriter, Type type, double number);
 Value *emit_transposed(Rewriter *rewriter, Value *x, Perm perm);
 Value *emit_reshaped(Rewriter *rewriter, Value *x, int rank, const int64_t *sizes); /* 0 keeps a size */
 Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like);

@@ -142,6 +142,19 @@ Value *emit_upsampled(Rewriter *rewriter, Value *x, const Factors *factors)
     return built(node);
 }
 
+/* Whether `result` has the sizes of `image` and, at the axes that this lists, further ones of size 1. */
+static bool find_new_axes(int64_t *axes, const Type *image, const Type *result)
+{
+    Type kept = type_ranked(result->dtype, 0);
+    for (int axis = 0; axis < result->rank; axis++) {
+        if (result->dims[axis] == 1 && (kept.rank >= image->rank || image->dims[kept.rank] != 1))
+            *axes++ = axis;
+        else
+            kept.dims[kept.rank++] = result->dims[axis];
+    }
+    return has_same_sizes(image, &kept);
+}
+
 static Verdict upsampling(Rewriter *rewriter, const Match *match)
 {
     Value *x = matched(match, "x");
@@ -152,13 +165,19 @@ static Verdict upsampling(Rewriter *rewriter, const Match *match)
         return NO_MATCH;
     for (int axis = 0; axis < grown.rank; axis++)
         grown.dims[axis] = dim_multiply(&rewriter->run->model->symbols, grown.dims[axis], factors.at[axis]);
-    if (!has_same_sizes(&grown, &node_result(match->root, 0)->fact.type))
+    const Type *result = &node_result(match->root, 0)->fact.type;
+    int64_t new_axes[MAX_RANK];
+    if (!find_new_axes(new_axes, &grown, result))
         return NO_MATCH;
     if (!is_spatial(rewriter, &factors, grown.rank))
         return decline(rewriter, "it does not repeat along the spatial axes of an image");
     if (grown.dtype != DT_F32 && grown.dtype != DT_F16)
         return decline(rewriter, "runtimes have the op for f32 and f16 only");
-    return replace_root(rewriter, emit_upsampled(rewriter, x, &factors));
+    Value *y = emit_upsampled(rewriter, x, &factors);
+    if (result->rank > grown.rank)
+        y = EMIT(rewriter, OP_UNSQUEEZE, y,
+                 literal_ints(rewriter->graph, result->rank - grown.rank, new_axes));
+    return replace_root(rewriter, y);
 }
 
 static Verdict two_upsamplings(Rewriter *rewriter, const Match *match)

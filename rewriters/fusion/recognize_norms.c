@@ -4,6 +4,7 @@
 #include "graph/census.h"
 #include "graph/view.h"
 #include "rewriters/fusion/fuse_rules.h"
+#include "rewriters/fusion/spell.h"
 
 #include <string.h>
 
@@ -192,6 +193,18 @@ static bool is_transposed_for(const Match *match, const Value *x, Perm *perm)
     return match_is_closed(&wider);
 }
 
+/* Where no op fits, Keras's form at least gives way to a shorter one, whose scale and bias come last and can
+ * go into a layer that follows. */
+static Verdict center_first(Rewriter *rewriter, const Norm *norm, const Match *match)
+{
+    if (!matched(match, "k"))
+        return decline(rewriter, "its axes are not the last ones, so the op would need transposes");
+    Match names = *match;
+    Value *y = emit_formula(rewriter, "Mul(Sub(x, mean), Reciprocal(Sqrt(Add(variance, epsilon))))", &names);
+    y = norm->scale ? EMIT(rewriter, OP_MUL, y, norm->scale) : y;
+    return replace_root(rewriter, norm->bias ? EMIT(rewriter, OP_ADD, y, norm->bias) : y);
+}
+
 static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
 {
     Op op = matched(match, "mean") ? OP_LAYER_NORM : OP_RMS_NORM;
@@ -214,7 +227,7 @@ static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
 
     Perm perm;
     if (!is_transposed_for(match, norm.x, &perm) || !fit_trailing(&form, &norm, op, perm_inverse(perm)))
-        return decline(rewriter, "its axes are not the last ones, so the op would need transposes");
+        return center_first(rewriter, &norm, match);
     Value *y = emit_trailing(rewriter, &norm, &form, node_operand(norm.x->producer, 0));
     return replace_root(rewriter, emit_transposed(rewriter, y, perm));
 }

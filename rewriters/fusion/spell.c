@@ -76,14 +76,6 @@ static Verdict spell_layer_norm(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, emit_affine(rewriter, y, scale, node_operand(root, 3)));
 }
 
-static Value *emit_filled(Rewriter *rewriter, Type type, double number)
-{
-    Tensor *tensor = tensor_new(rewriter->arena, type);
-    for (int64_t i = 0; i < tensor_count(tensor); i++)
-        tensor_set_float(tensor, i, number);
-    return emit_tensor(rewriter, tensor);
-}
-
 /* A vector, made to broadcast along the channels of an image of that rank. */
 static Value *emit_by_channel(Rewriter *rewriter, Value *vector, int rank)
 {

@@ -109,12 +109,31 @@ static Verdict global_pool(Rewriter *rewriter, const Match *match)
 {
     Value *x = matched(match, "x");
     if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 ||
-        reduced_axes(match->root) != (1 << 2 | 1 << 3))
+        reduced_axes(match->root) != axis_range(2, 4))
         return NO_MATCH;
     Value *y = EMIT(rewriter, OP_GLOBAL_POOL, x);
     if (!attr_int(match->root, "keep_dims"))
         y = EMIT(rewriter, OP_FLATTEN, y, literal_int(rewriter->graph, 1));
     return replace_root(rewriter, y);
+}
+
+/* ONNX Runtime's ReduceMean is slow along any axis but the last. */
+static Verdict channel_mean(Rewriter *rewriter, const Match *match)
+{
+    enum { LEAST_PIXELS = 64, MOST_CHANNELS = 2048 };
+    Value *x = matched(match, "x");
+    const Dim *dims = x->fact.type.dims;
+    if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 ||
+        reduced_axes(match->root) != axis_range(1, 2) || !attr_int(match->root, "keep_dims") ||
+        value_is(x, OP_TRANSPOSE))
+        return NO_MATCH;
+    Dim pixels = dim_product(NULL, dims + 2, 2);
+    if (pixels < LEAST_PIXELS || dims[1] < 2 || dims[1] > MOST_CHANNELS)
+        return NO_MATCH;
+    Value *shares = emit_filled(rewriter, TYPE_OF(DT_F32, 1, dims[1]), 1 / (double)dims[1]);
+    Value *y =
+        EMIT(rewriter, OP_MAT_MUL, shares, emit_reshaped(rewriter, x, 3, (int64_t[]){0, dims[1], pixels}));
+    return replace_root(rewriter, emit_reshaped(rewriter, y, 4, (int64_t[]){0, 1, dims[2], dims[3]}));
 }
 
 static void lift_attribute(Node *node, const char *name, int64_t neutral)
@@ -167,6 +186,7 @@ static Verdict lift_window(Rewriter *rewriter, const Match *match)
 static const Rule rules[] = {
     {"plain upsamplings", "Resize(x, ...)", plain_upsampling},
     {"global pools", "ReduceMean(x, $_)", global_pool},
+    {"channel means", "ReduceMean(x, $_)", channel_mean},
     {"sequences as images", "{Conv(x, $w, ...) / MaxPool|AvgPool(x, $window, $steps)}", lift_window},
     SQUEEZE_RULES,
 };

@@ -32,6 +32,10 @@ TEST(other_shuffles_stay)
 
 TEST(upsampling)
 {
+    assert_ops_become(FOR_ONNX(11),
+                      X REPEAT("3", "[1,1,1,2,1]",
+                               "[-1,12,6,5,1]") "b = Tile(y, [1,1,1,1,2]); z = Reshape(b, [-1,12,6,10])",
+                      "Resize");
     assert_prints(assert_ops_become(FOR_ONNX(11),
                                     X REPEAT("3", "[1,1,1,2,1]",
                                              "[-1,12,6,5]") "a = Unsqueeze(y, [4]); b = Tile(a, "

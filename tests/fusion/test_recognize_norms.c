@@ -13,6 +13,7 @@
                                      "{random 1}); p = Mul(x, k); u = Neg(m); o = Mul(u, k); "               \
                                      "b = Add(o, f32" shape "{random 2}); y = Add(p, b); "
 #define RMS "q = Square(x); " VARIANCE("[2]") "i = Rsqrt(e); n = Mul(x, i); "
+#define CENTERED_FIRST "ReduceMean Sub Mul ReduceMean Sub Add Sqrt Reciprocal Mul Mul Add"
 #define LAYER_NORM_SPELLED "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"
 
 #define GROUPS_FIRST                                                                                         \
@@ -71,15 +72,15 @@ TEST(what_only_resembles_a_norm_stays)
 
 TEST(a_norm_never_adds_a_transpose)
 {
-    assert_unrecognized(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]"), "would need transposes");
-    assert_unrecognized(FOR_ONNX(17), IMAGE KERAS("[1,2]", "[5]"), "would need transposes");
+    assert_ops_become(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]"), CENTERED_FIRST);
+    assert_unrecognized(FOR_ONNX(17), IMAGE TORCH("[1,2]") AFFINE("[5]"), "would need transposes");
     assert_ops_become(FOR_ONNX(17), IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1])",
                       "Transpose LayerNorm");
     assert_ops_become(FOR_ONNX(17),
                       "r = Input : f32[2,3,5,4]; x = Transpose(r, [0,3,1,2]); " KERAS("[1]", "[4,1,1]"),
                       "LayerNorm Transpose");
     assert_unrecognized(FOR_ONNX(17),
-                        IMAGE KERAS("[1]", "[4,1,1]") "t = Transpose(y, [0,2,3,1]); return t, y",
+                        IMAGE TORCH("[1]") AFFINE("[4,1,1]") "t = Transpose(y, [0,2,3,1]); return t, y",
                         "would need transposes");
 }
 
@@ -119,7 +120,7 @@ TEST(group_norm)
 TEST(group_norm_for_onnx)
 {
     assert_ops_become(FOR_ONNX(21), GROUPS_FIRST, "Reshape InstanceNorm Reshape Mul Add");
-    assert_unrecognized(FOR_ONNX(21), GROUPS_LAST, "would need transposes");
+    assert_ops_become(FOR_ONNX(21), GROUPS_LAST, "Reshape " CENTERED_FIRST " Reshape");
     assert_unrecognized(FOR_ONNX(21), TORCH_GROUPS("1") AFFINE("[6,1,1]"), NULL);
 }
 

@@ -62,6 +62,13 @@ TEST(upsampling_takes_one_form)
     assert_unrecognized(FOR_ONNX(13), "x = Input : f32[1,2,3,4]; y = Resize(x, _, _, [1,2,6,10])", NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(upsampling_takes_one_form), cmocka_unit_test(upsampling_goes_into_a_convolution),
-          cmocka_unit_test(upsampling_that_stays), cmocka_unit_test(a_spatial_mean_is_a_global_pool),
-          cmocka_unit_test(sequences_run_as_images))
+TEST(a_mean_of_the_channels_is_a_product)
+{
+    assert_ops_become(FOR_ONNX(13), "x = Input : f32[N,3,8,9]; y = ReduceMean(x, [1]) keep_dims=1",
+                      "Reshape MatMul Reshape");
+    assert_unrecognized(FOR_ONNX(13), "x = Input : f32[2,3,H,9]; y = ReduceMean(x, [1]) keep_dims=1", NULL);
+}
+
+RUN_TESTS(cmocka_unit_test(a_mean_of_the_channels_is_a_product), cmocka_unit_test(upsampling_takes_one_form),
+          cmocka_unit_test(upsampling_goes_into_a_convolution), cmocka_unit_test(upsampling_that_stays),
+          cmocka_unit_test(a_spatial_mean_is_a_global_pool), cmocka_unit_test(sequences_run_as_images))
