@@ -82,8 +82,8 @@ typedef struct {
 
 static double parameter(const Step *step, int slot, int64_t channel)
 {
-    return tensor_float(node_operand(step->node, slot)->fact.constant,
-                        step->axis == ALL_CHANNELS ? 0 : channel);
+    const Tensor *tensor = node_operand(step->node, slot)->fact.constant;
+    return tensor_float(tensor, channel % tensor_count(tensor));
 }
 
 static Line step_line(const Step *step, int64_t channel)

@@ -37,6 +37,7 @@ Verdict sink_squeeze(Rewriter *rewriter, const Match *match)
     Node *node = match->root;
     int rank = node_result(node, 0)->fact.type.rank, axis = -1;
     bool useful = false;
+    Value *axes = NULL;
     EACH (use, node->operands) {
         const Value *value = (*use)->value;
         if (!value || is_free_constant(value))
@@ -46,6 +47,7 @@ Verdict sink_squeeze(Rewriter *rewriter, const Match *match)
             (axis >= 0 && axis != unit_axis(value->producer)))
             return NO_MATCH;
         axis = unit_axis(value->producer);
+        axes = node_operand(value->producer, 1);
         useful |= follows_window(node_operand(value->producer, 0));
     }
     if (!useful || rank != 3 || node->operands.count > MOST_OPERANDS)
@@ -58,8 +60,7 @@ Verdict sink_squeeze(Rewriter *rewriter, const Match *match)
                                          ? node_operand((*use)->value->producer, 0)
                                          : widened(rewriter, (*use)->value, rank, axis);
     Value *image = built(build_like(rewriter, node, node->operands.count, operands));
-    return replace_root(
-        rewriter, EMIT(rewriter, OP_SQUEEZE, image, literal_ints(rewriter->graph, 1, &(int64_t){axis})));
+    return replace_root(rewriter, EMIT(rewriter, OP_SQUEEZE, image, axes));
 }
 
 Verdict cancel_squeeze(Rewriter *rewriter, const Match *match)

@@ -27,7 +27,8 @@ static bool has_constant_amounts(const Node *node)
     for (int slot = 1; slot < node->operands.count; slot++)
         if (node_operand(node, slot) && !is_free_constant(node_operand(node, slot)))
             return false;
-    return node_operand(node, 0)->fact.type.rank != RANK_UNKNOWN;
+    return node_operand(node, 0)->fact.type.rank != RANK_UNKNOWN &&
+           node_result(node, 0)->fact.type.rank != RANK_UNKNOWN;
 }
 
 static Padding read_padding(Rewriter *rewriter, const Node *node)
