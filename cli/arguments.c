@@ -189,6 +189,8 @@ static const Flag flags[] = {
      "where graphs run; cpu by default"},
     {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY, set_number, FIELD(run.threads),
      "by default one for each core"},
+    {"--precision", "fp32|bf16", RUN | BENCH, set_text, FIELD(run.precision),
+     "of the factors in products; bf16 reports its error"},
     {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH, set_option, FIELD(run.no_memory_plan),
      "give every tensor fresh memory"},
     {"--iterations", "N", BENCH, set_number, FIELD(iterations),

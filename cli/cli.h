@@ -51,6 +51,8 @@ typedef struct {
     gopt_profile *original_profile, *optimized_profile;
     gopt_results *results;
     gopt_timing *timing, *baseline;
+    bool is_rough; /* it ran in less than fp32, with this error */
+    double precision_error;
 } Job;
 
 /* commands.c */

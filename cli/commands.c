@@ -116,6 +116,16 @@ static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error 
     return gopt_optimize(&job->optimization, job->model, &options, err);
 }
 
+static gopt_status measure_precision(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    job->is_rough = arguments->run.precision && strcmp(arguments->run.precision, "fp32") != 0;
+    if (!job->is_rough)
+        return GOPT_OK;
+    return gopt_precision_error(&job->precision_error, job->optimization->model, arguments->inputs,
+                                &arguments->run, err);
+}
+
 /* The baseline comes second, so that the peak of memory is the optimized model's. */
 static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error *err)
 {
@@ -126,6 +136,7 @@ static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error
     if (arguments->baseline)
         TRY(gopt_time_model(&job->baseline, job->model, arguments->inputs, &arguments->run,
                             arguments->iterations, err));
+    TRY(measure_precision(job, err));
     TRY(profile(job, err));
     return save(job, err);
 }
@@ -135,6 +146,7 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
     const Arguments *arguments = job->arguments;
     TRY(optimize_for(job, target, err));
     TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
+    TRY(measure_precision(job, err));
     TRY(profile(job, err));
     return save(job, err);
 }

@@ -185,6 +185,8 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
         failed |= json_object_set_new(report, "run_seconds",
                                       json_pack("{so so}", "before", seconds(job->original_profile), "after",
                                                 seconds(job->optimized_profile)));
+    if (job->is_rough)
+        failed |= json_object_set_new(report, "precision_error", real(job->precision_error));
     if (failed)
         json_decref(report);
     if (!failed && print_object(report))

@@ -233,6 +233,9 @@ void print_text_report(const Job *job)
     case VERIFY: print_verdict(job->verification); break;
     case INSPECT: print_inspection(job); break;
     }
+    if (job->is_rough)
+        printf("In %s the outputs differ from fp32's by up to %.2g%% of their scale.\n",
+               arguments->run.precision, 100 * job->precision_error);
     if (arguments->cost_graph)
         print_line("Wrote ", arguments->cost_graph, "\n");
     if (arguments->trace)

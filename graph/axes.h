@@ -6,7 +6,7 @@
 #ifndef GRAPH_AXES_H
 #define GRAPH_AXES_H
 
-#include "graph/ir.h"
+#include "graph/target.h"
 
 typedef uint16_t Letters; /* a set */
 
@@ -39,6 +39,7 @@ struct AxisMap {
     Letters fixed;    /* each keeps its place */
     int option_count; /* if there are options, no other order will do */
     Perm options[MAX_OPTIONS];
+    Forms needs;          /* where a target lacks these, the node stays as it is */
     LIST(AxisPort) ports; /* other operands and results stay as they are */
     Arena *arena;
     /* Edits attributes, and brings operands into the form that their ports describe. It runs first. */

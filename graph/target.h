@@ -14,7 +14,8 @@ typedef enum {
     HAS_ANY_WINDOW = 1 << 3, /* pads and dilations in every window; without it, in 2-D convolutions alone */
     PREFERS_BATCH_NORM = 1 << 4, /* to a Mul and an Add, for channels-first images */
     HAS_EPILOGUES = 1 << 5,      /* the convolutions and the product of graph/ops/fused.def */
-    HAS_CHAINS = 1 << 6          /* its Chain */
+    HAS_CHAINS = 1 << 6,         /* its Chain */
+    HAS_ANY_RESIZE = 1 << 7      /* Resize interpolates channels-last images as well as any */
 } Forms;
 
 #define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)

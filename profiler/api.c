@@ -19,24 +19,6 @@ typedef struct {
     int iterations;
 } ProfileRequest;
 
-/* The warm-up run also finds made-up inputs that the model accepts. */
-static Status warm_up(Feeds *feeds, Session *session, const ProfileRequest *request, Arena *arena, Error *err)
-{
-    Status first = GOPT_OK;
-    for (int i = 0; i < GUESS_COUNT; i++) {
-        Error later;
-        TRY(inputs_bind(feeds, request->inputs, request->model, &guesses[i], arena, err));
-        Status status = session_run(session, feeds->all.at, feeds->all.count, NULL, i == 0 ? err : &later);
-        if (status == GOPT_OK)
-            return GOPT_OK;
-        first = i == 0 ? status : first;
-        if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED)
-            return FAIL_IN(err, first, "%s: cannot profile it", request->model->path);
-    }
-    return FAIL_IN(err, GOPT_USAGE, "%s: profiling it needs --input or --shape, as made-up inputs fail",
-                   request->model->path);
-}
-
 static Status measure(void *object, Arena *arena, const void *context, Error *err)
 {
     const ProfileRequest *request = context;
@@ -48,7 +30,7 @@ static Status measure(void *object, Arena *arena, const void *context, Error *er
     TRY(run_options_read(&options, request->options, err));
     report_progress(&options, "profiling");
     TRY(session_open_in(&session, scratch, model, &options.session, err));
-    TRY(warm_up(&feeds, session, request, scratch, err));
+    TRY(run_on_any_inputs(&feeds, session, request->model, request->inputs, scratch, err));
     TRY(profile_run(&((gopt_profile *)object)->measured, arena, session, model, feeds.all.at, feeds.all.count,
                     err));
     arena_free(scratch);
@@ -83,7 +65,7 @@ static Status time_whole_runs(void *object, Arena *arena, const void *context, E
     report_progress(&options, "timing");
     double start = clock_seconds();
     TRY(session_open_in(&session, scratch, request->model, &options.session, err));
-    TRY(warm_up(&feeds, session, request, scratch, err));
+    TRY(run_on_any_inputs(&feeds, session, request->model, request->inputs, scratch, err));
     timing->first = clock_seconds() - start;
     timing->threads = run_options_threads(&options);
     TRY(time_runs(timing, session, &feeds, request->iterations, scratch, err));

@@ -12,13 +12,15 @@ enum { MOST_THREADS = 1024 };
 typedef struct {
     const Backend *backend;
     Target target;
+    const Backend *in_bf16; /* or NULL */
 } Entry;
 
 /* The first is the default. oneDNN convolves channels-last data as it lies, and reorders any other. */
 static const Entry entries[] = {
     {&cpu_backend,
      {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC,
-      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS}},
+      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS | HAS_ANY_RESIZE},
+     &cpu_bf16_backend},
     {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS}},
 };
 
@@ -41,6 +43,15 @@ Status gopt_backend_target(const Target **target, const char *backend, Error *er
     return GOPT_OK;
 }
 
+static Status choose_precision(const Backend **backend, const Entry *entry, const char *precision, Error *err)
+{
+    bool bf16 = precision && strcmp(precision, "bf16") == 0;
+    if (precision && !bf16 && strcmp(precision, "fp32") != 0)
+        return FAIL(err, GOPT_USAGE, "there is no precision '%s'; choose fp32 or bf16", precision);
+    *backend = bf16 ? entry->in_bf16 : entry->backend;
+    return *backend ? GOPT_OK : FAIL(err, GOPT_UNSUPPORTED, "%s cannot compute in bf16", entry->target.name);
+}
+
 Status run_options_read(RunOptions *options, const gopt_run_options *given, Error *err)
 {
     const Entry *entry;
@@ -48,10 +59,9 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
     TRY(find_entry(&entry, options->given.backend, err));
     if (options->given.threads < 0 || options->given.threads > MOST_THREADS)
         return FAIL(err, GOPT_USAGE, "the number of threads must be at most %d", MOST_THREADS);
-    options->session = (SessionOptions){.backend = entry->backend,
-                                        .threads = options->given.threads,
-                                        .unplanned = options->given.no_memory_plan};
-    return GOPT_OK;
+    options->session =
+        (SessionOptions){.threads = options->given.threads, .unplanned = options->given.no_memory_plan};
+    return choose_precision(&options->session.backend, entry, options->given.precision, err);
 }
 
 int run_options_threads(const RunOptions *options)
@@ -78,4 +88,22 @@ Status session_open_in(Session **out, Arena *arena, const Model *model, const Se
     TRY(session_open(out, model, options, err));
     arena_defer(arena, close_deferred, *out);
     return GOPT_OK;
+}
+
+Status run_on_any_inputs(Feeds *feeds, Session *session, const Model *model, const gopt_inputs *inputs,
+                         Arena *arena, Error *err)
+{
+    Status first = GOPT_OK;
+    for (int i = 0; i < GUESS_COUNT; i++) {
+        Error later;
+        TRY(inputs_bind(feeds, inputs, model, &guesses[i], arena, err));
+        Status status = session_run(session, feeds->all.at, feeds->all.count, NULL, i == 0 ? err : &later);
+        if (status == GOPT_OK)
+            return GOPT_OK;
+        first = i == 0 ? status : first;
+        if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED)
+            return FAIL_IN(err, first, "%s: cannot run it", model->path);
+    }
+    return FAIL_IN(err, GOPT_USAGE, "%s: running it needs --input or --shape, as made-up inputs fail",
+                   model->path);
 }

@@ -2,7 +2,7 @@
 #ifndef EXECUTOR_BACKENDS_BACKENDS_H
 #define EXECUTOR_BACKENDS_BACKENDS_H
 
-#include "executor/session.h"
+#include "executor/inputs.h"
 #include "graphopt/run.h"
 
 /* A caller's options, checked. */
@@ -18,5 +18,9 @@ void report_progress(const RunOptions *options, const char *activity);
 /* Opens a session that closes when the arena goes. */
 Status session_open_in(Session **out, Arena *arena, const Model *model, const SessionOptions *options,
                        Error *err);
+
+/* Runs the session once, and for that finds made-up inputs that the model accepts where none are given. */
+Status run_on_any_inputs(Feeds *feeds, Session *session, const Model *model, const gopt_inputs *inputs,
+                         Arena *arena, Error *err);
 
 #endif

@@ -1,6 +1,6 @@
 #include "executor/cpu/cpu.h"
 
-#include "executor/cpu/isa.h"
+#include "executor/cpu/precision.h"
 #include "graph/cost.h"
 
 #include <math.h>
@@ -17,6 +17,16 @@ static Status open_cpu(void **state, Arena *arena, int threads, Error *err)
     arena_defer(arena, space_release, &cpu->workspace);
     arena_defer(arena, space_release, &cpu->changing_weights);
     return isa_choose(&cpu->isa, err);
+}
+
+static Status open_in_bf16(void **state, Arena *arena, int threads, Error *err)
+{
+    TRY(open_cpu(state, arena, threads, err));
+    Cpu *cpu = *state;
+    cpu->bf16 = true;
+    for (int i = 0; i < COUNT_OF(cpu->rounded); i++)
+        arena_defer(arena, space_release, &cpu->rounded[i]);
+    return GOPT_OK;
 }
 
 /* Operands that are neither float32 nor integers, such as half-precision statistics, go to the reference. */
@@ -59,7 +69,9 @@ typedef struct {
 static Status attempt_kernel(void *context)
 {
     const Attempt *attempt = context;
-    return attempt->cpu->isa->entries[attempt->call->node->op].kernel(attempt->cpu, attempt->call);
+    Cpu *cpu = attempt->cpu;
+    CpuKernel *kernel = cpu->isa->entries[attempt->call->node->op].kernel;
+    return cpu->bf16 ? run_in_bf16(kernel, cpu, attempt->call) : kernel(cpu, attempt->call);
 }
 
 static Status run_cpu(void *state, Call *call, bool *taken)
@@ -78,3 +90,4 @@ static Status run_cpu(void *state, Call *call, bool *taken)
 }
 
 const Backend cpu_backend = {"cpu", open_cpu, run_cpu};
+const Backend cpu_bf16_backend = {"cpu", open_in_bf16, run_cpu};

@@ -5,5 +5,6 @@
 #include "executor/backend.h"
 
 extern const Backend cpu_backend;
+extern const Backend cpu_bf16_backend; /* the factors of its products are rounded to bfloat16 */
 
 #endif

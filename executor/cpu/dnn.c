@@ -85,14 +85,16 @@ static void prepared_clear(void *object)
 }
 
 /* Without a `layout`, as the caller has it. NULL for an absent tensor. */
-static dnnl_status_t describe_tensor(MemoryDesc *out, const DnnTensor *tensor, dnnl_format_tag_t layout)
+static dnnl_status_t describe_tensor(MemoryDesc *out, const DnnTensor *tensor, dnnl_format_tag_t layout,
+                                     bool bf16)
 {
+    dnnl_data_type_t type = bf16 ? dnnl_bf16 : dnnl_f32;
     *out = NULL;
     if (tensor->rank == 0)
         return dnnl_success;
     if (layout != dnnl_format_tag_undef)
-        return dnnl_memory_desc_create_with_tag(out, tensor->rank, tensor->sizes, dnnl_f32, layout);
-    return dnnl_memory_desc_create_with_strides(out, tensor->rank, tensor->sizes, dnnl_f32, tensor->strides);
+        return dnnl_memory_desc_create_with_tag(out, tensor->rank, tensor->sizes, type, layout);
+    return dnnl_memory_desc_create_with_strides(out, tensor->rank, tensor->sizes, type, tensor->strides);
 }
 
 /* A pool cannot choose for itself, and is fast with the channels last. */
@@ -152,7 +154,8 @@ static dnnl_status_t choose_primitive(const Dnn *dnn, Prepared *prepared)
     /* The library's own scratchpad belongs to the thread that made the primitive. */
     dnnl_status_t status = dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user);
     for (int role = 0; role < DNN_ROLES && status == dnnl_success; role++)
-        status = describe_tensor(&tensors[role], &problem->tensors[role], inner_layout(problem, role));
+        status = describe_tensor(&tensors[role], &problem->tensors[role], inner_layout(problem, role),
+                                 problem->bf16 && role <= DNN_WEIGHTS);
     if (status == dnnl_success)
         status = describe_op(&prepared->description, dnn->engine, problem, tensors, attributes);
     for (int role = 0; role < DNN_ROLES; role++)
@@ -203,7 +206,7 @@ static dnnl_status_t bind(const Dnn *dnn, Prepared *prepared, int role)
     if (role == SCRATCHPAD)
         return dnnl_success;
 
-    TRY_DNNL(describe_tensor(&binding->given, &problem->tensors[role], dnnl_format_tag_undef));
+    TRY_DNNL(describe_tensor(&binding->given, &problem->tensors[role], dnnl_format_tag_undef, false));
     ConstMemoryDesc outer = binding->given;
     if (dnnl_memory_desc_equal(inner, outer))
         return dnnl_success;

@@ -33,6 +33,7 @@ typedef struct {
     DnnTensor tensors[DNN_ROLES];
     WindowAxis axis[MAX_SPATIAL];
     int64_t constant_weights;
+    int64_t bf16; /* it works on bfloat16 copies of the source and the weights */
 } DnnProblem;
 
 Dnn *dnn_new(Arena *arena);

@@ -84,6 +84,7 @@ Status dnn_conv(Cpu *cpu, Call *call)
     const Tensor *bias = call_operand(call, 2);
     DnnProblem problem;
     TRY(state_convolution(&problem, DNN_CONV, call));
+    problem.bf16 = cpu->on_bf16_units;
     if (bias)
         add_axis(&problem.tensors[DNN_BIAS], tensor_count(bias), 1);
     void *data[] = {call->in[0]->data, call->in[1]->data, bias ? bias->data : NULL, call->out[0]->data};

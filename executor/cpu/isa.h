@@ -29,6 +29,10 @@ struct Cpu {
     int threads;
     Space workspace;        /* for the kernel that is running */
     Space changing_weights; /* likewise, for weights that have to be packed on every run */
+
+    bool bf16;
+    bool on_bf16_units; /* the convolution that is running is for oneDNN, in bfloat16 */
+    Space rounded[2];   /* otherwise its factors are here */
 };
 
 /* The instruction sets that this build has, best first, and NULL after the last. */

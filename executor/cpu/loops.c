@@ -1,20 +1,15 @@
 #include "executor/cpu/loops.h"
 
-#include <omp.h>
-#include <string.h>
+static void run_own_share(int64_t count, Share *share, const void *context)
+{
+    int64_t first = share_start(count, 0), end = share_start(count, 1);
+    if (first < end)
+        share(context, first, end);
+}
 
 void share_out(int64_t count, Share *share, const void *context)
 {
-    if (count < 2 || omp_get_max_threads() == 1) {
-        share(context, 0, count);
-        return;
-    }
-#pragma omp parallel
-    {
-        int64_t each = (count - 1) / omp_get_num_threads() + 1, first = each * omp_get_thread_num();
-        if (first < count)
-            share(context, first, at_most(first + each, count));
-    }
+    ON_EVERY_THREAD(run_own_share(count, share, context));
 }
 
 void loops_add(Loops *loops, void *data, View view)

@@ -5,8 +5,34 @@
 #include "graph/fused.h"
 #include "graph/view.h"
 
-/* Gives each thread one run of the jobs from 0 up to `count`. With one thread OpenMP is left out, since it
- * would allocate a team. */
+#include <omp.h>
+
+/* OpenMP allocates anew for each team of one. So a lone thread does without a team, unless it belongs to its
+ * host's. */
+#define ON_EVERY_THREAD(...)                                                                                 \
+    do {                                                                                                     \
+        if (omp_get_max_threads() == 1 && omp_get_level() == 0) {                                            \
+            __VA_ARGS__;                                                                                     \
+        } else {                                                                                             \
+            _Pragma("omp parallel")                                                                          \
+            {                                                                                                \
+                __VA_ARGS__;                                                                                 \
+            }                                                                                                \
+        }                                                                                                    \
+    } while (0)
+
+/* A loop from 0 up to `count`, of which each thread takes one run. */
+#define SHARED_LOOP(i, count, ...)                                                                           \
+    ON_EVERY_THREAD(for (int64_t i = share_start(count, 0), i##_end = share_start(count, 1); i < i##_end;    \
+                         i++) __VA_ARGS__)
+
+/* Where this thread's run starts, or with `later` 1 the next thread's. */
+static inline int64_t share_start(int64_t count, int later)
+{
+    return count * (omp_get_thread_num() + later) / omp_get_num_threads();
+}
+
+/* The same, with a function that takes a thread's whole run. */
 typedef void Share(const void *context, int64_t first, int64_t end);
 void share_out(int64_t count, Share *share, const void *context);
 

@@ -213,6 +213,11 @@ bool axes_resize(AxisMap *map)
     if (attr_is(map->node, "mode", "nearest"))
         return true;
     map->options[map->option_count++] = perm_identity(rank);
-    map->options[map->option_count++] = perm_to_channels_first(rank);
-    return rank > 2 && is_unscaled(map, 0) && is_unscaled(map, rank - 1) && !is_unscaled(map, 1);
+    if (rank <= 2 || !is_unscaled(map, 0))
+        return false;
+    bool channels_first = is_unscaled(map, 1);
+    map->options[map->option_count++] =
+        (channels_first ? perm_to_channels_last : perm_to_channels_first)(rank);
+    map->needs = channels_first ? HAS_ANY_RESIZE : 0;
+    return channels_first || is_unscaled(map, rank - 1);
 }

@@ -11,6 +11,8 @@ typedef struct gopt_run_options {
     gopt_progress *progress;
     void *progress_context;
     int no_memory_plan; /* every tensor gets fresh memory; the results are the same to the bit */
+    const char
+        *precision; /* "fp32", the default, or "bf16" for the factors of convolutions and matrix products */
 } gopt_run_options;
 
 /* To optimize a model for a back end. The target is never freed. */

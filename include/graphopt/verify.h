@@ -25,4 +25,9 @@ GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *orig
                                  const gopt_run_options *options, gopt_error *err);
 GOPT_API void gopt_verification_free(gopt_verification *verification);
 
+/* Runs the model with these options, and again in fp32. Gives the largest error of a float output, as a share
+ * of that output's largest magnitude. Inputs that are not given are made up. */
+GOPT_API gopt_status gopt_precision_error(double *error, const gopt_model *model, const gopt_inputs *inputs,
+                                          const gopt_run_options *options, gopt_error *err);
+
 #endif

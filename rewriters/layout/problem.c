@@ -337,6 +337,8 @@ static void add_sites(Problem *problem, Node *node, const Constraints *constrain
         AxisMap map;
         if (!weights_axis_map(&map, node, problem->arena) && !node_axis_map(&map, node, part, problem->arena))
             continue;
+        if (map.needs & ~constraints->target->forms)
+            continue;
         if (!must_flip &&
             (node->pinned || !can_remap(&map) || reads_reference(&map) || has_unpriced_port(problem, &map))) {
             if (!op_is(node->op, BY_LAYOUT))

@@ -1,6 +1,7 @@
 /* The cpu back end against the reference kernels. */
 #include "support/cpu_cases.h"
 
+#include "executor/cpu/cpu.h"
 #include "executor/cpu/isa.h"
 
 #include <omp.h>
@@ -225,6 +226,23 @@ TEST(a_node_serves_changing_shapes_and_weights)
             arena_printf(test_arena(), "f32[1,3,%d,5]{random 1}; f32[4,4,1,1]{random %d}", heights[i], i));
 }
 
+/* In bfloat16, 257 is a tie that goes down to 256, 259 one that goes up to 260, and 1.004 becomes 1 + 1/128.
+ */
+TEST(bf16_rounds_the_factors_and_nothing_else)
+{
+    static const char *const products[] = {
+        "MatMul(x, f32[2,1]{1, 1.004})",
+        "Conv(x, f32[1,2,1]{1, 1.004}) layout=nhwc",
+    };
+    for (int i = 0; i < COUNT_OF(products); i++) {
+        const char *text =
+            arena_printf(test_arena(), "x = Input : f32[1,2,2]; p = %s; y = Add(p, 257.0)", products[i]);
+        Runner runner = runner_open(text, (SessionOptions){&cpu_bf16_backend, 1});
+        assert_runner_gives(&runner, "f32[1,2,2]{257, 0, 1, 259}", "f32[1,2,1]{513, 520.03125}");
+        assert_runner_gives(&runner, "f32[1,2,2]{0, 128, nan, 0}", "f32[1,2,1]{386, nan}");
+    }
+}
+
 TEST(the_host_keeps_its_number_of_threads)
 {
     omp_set_num_threads(5);
@@ -246,4 +264,5 @@ RUN_TESTS(cmocka_unit_test(an_unknown_instruction_set_is_refused),
           cmocka_unit_test(other_forms_are_left_to_the_reference),
           cmocka_unit_test(activations_agree_from_tiny_to_infinite),
           cmocka_unit_test(a_node_serves_changing_shapes_and_weights),
+          cmocka_unit_test(bf16_rounds_the_factors_and_nothing_else),
           cmocka_unit_test(the_host_keeps_its_number_of_threads))

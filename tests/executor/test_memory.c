@@ -53,7 +53,11 @@ static const char network[] =
     "i = MaxPool(h, [1,2,2,1], [1,2,2,1]) layout=nhwc\n"
     "j = Resize(i, _, f32[4]{1, 2, 2, 1}) mode=linear\n"
     "k = Mul(j, h); l = Transpose(k, [0,3,1,2]); m = ReduceMean(l, [2,3]); n = Sin(m)\n"
-    "return n, l, f";
+    "o = Conv(k, f32[3,3,32,32]{random 2}) layout=nhwc filter=hwio pads=[1,1,1,1]\n"
+    "p = Conv(o, f32[3,3,32,1]{random 3}) layout=nhwc filter=hwcm strides=[2,2]\n"
+    "q = Conv(p, f32[8,32,1,1]{random 4}) layout=nhwc; r = Attention(q, q, q)\n"
+    "s = MatMul(r, r) transpose_a=1; t = MatMul(s, f32[8,5]{random 5})\n"
+    "return n, l, f, t";
 
 static const Tensor *image(int rows, int seed)
 {

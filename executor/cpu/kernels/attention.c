@@ -134,9 +134,8 @@ Status cpu_attention(Cpu *cpu, Call *call)
 
     int64_t threads = omp_get_max_threads(), heads = batch * all.q.count, parts = divide_up(threads, heads);
     TRY(space_reserve(&cpu->workspace, threads * space_needed(&all) * sizeof(float), call->err));
-#pragma omp parallel for
-    for (int64_t task = 0; task < heads * parts; task++)
-        attend(&all, task / parts, part_of(all.q.length, task % parts, parts),
-               (float *)cpu->workspace.data + omp_get_thread_num() * space_needed(&all));
+    SHARED_LOOP(task, heads * parts,
+                attend(&all, task / parts, part_of(all.q.length, task % parts, parts),
+                       (float *)cpu->workspace.data + omp_get_thread_num() * space_needed(&all)));
     return GOPT_OK;
 }

@@ -59,7 +59,7 @@ Status cpu_conv(Cpu *cpu, Call *call)
     Finish finish;
     TRY(finish_of(&finish, call, type_count(&product)));
     Status status = DECLINED;
-    if (plain.op == OP_CONV && window.channels_last && is_ordinary(&window)) {
+    if (plain.op == OP_CONV && window.channels_last && is_ordinary(&window) && !cpu->on_bf16_units) {
         Convolution conv = convolution_of(call, &window, finish);
         for (int i = 0; i < COUNT_OF(convolvers) && status == DECLINED; i++)
             status = convolvers[i](cpu, call, &conv);

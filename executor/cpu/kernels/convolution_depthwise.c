@@ -35,6 +35,21 @@ VECTORIZABLE void add_row(Vec *sums, const Strip *strip, int64_t at, const float
     }
 }
 
+/* A strip's walk through the channels is one that the processor's own prefetcher does not follow. So each
+ * vector fetches its share of the next strip: of the results, and of the image's rows that the line before
+ * did not read. */
+VECTORIZABLE void prefetch_next(const Strip *strip, int64_t channel, int kernel, int stride)
+{
+    int64_t covered = (STRIP - 1) * stride + kernel;
+    UNROLLED
+    for (int back = 1; back <= stride; back++)
+        prefetch_floats(strip->conv->x,
+                        strip->x_at + (strip->rows - back) * strip->row_stride +
+                            covered * strip->pixel_stride + channel * STRIP * stride,
+                        STRIP * stride * LANES);
+    prefetch_floats(strip->conv->y, strip->y_at + STRIP * (strip->pixel_stride + channel), STRIP * LANES);
+}
+
 VECTORIZABLE void run_vector(const Strip *strip, int64_t channel, unsigned inside, int kernel, int stride,
                              int64_t left)
 {
@@ -45,6 +60,7 @@ VECTORIZABLE void run_vector(const Strip *strip, int64_t channel, unsigned insid
     UNROLLED
     for (int i = 0; i < STRIP; i++)
         sums[i] = bias;
+    prefetch_next(strip, channel, kernel, stride);
     for (int64_t row = 0; row < strip->rows; row++)
         add_row(sums, strip, strip->x_at + row * strip->row_stride + channel, weights + row * kernel * LANES,
                 inside, kernel, stride, left);
@@ -146,8 +162,6 @@ Status convolve_depthwise(Cpu *cpu, Call *call, const Convolution *conv)
                        &weights, &stale));
     if (stale)
         pack_filters(weights, conv);
-#pragma omp parallel for
-    for (int64_t line = 0; line < conv->batch * conv->axis[HEIGHT].output; line++)
-        run_line(conv, weights, line);
+    SHARED_LOOP(line, conv->batch * conv->axis[HEIGHT].output, run_line(conv, weights, line));
     return GOPT_OK;
 }

@@ -114,11 +114,10 @@ Status convolve_directly(Cpu *cpu, Call *call, const Convolution *conv)
         TRY(space_reserve(&cpu->workspace, conv->batch * padded.count * sizeof(float), call->err));
         product.a = cpu->workspace.data;
     }
-#pragma omp parallel
-    {
+    ON_EVERY_THREAD({
         if (padded.is_copy)
             copy_padded(cpu->workspace.data, &padded, conv);
         run_groups(product, conv);
-    }
+    });
     return GOPT_OK;
 }

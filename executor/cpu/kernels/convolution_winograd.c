@@ -6,8 +6,6 @@
 
 #include <omp.h>
 
-enum { CACHE_LINE_FLOATS = 16 };
-
 /* What the transforms of one patch read and write. The points are `stride` apart. */
 typedef struct {
     const float *pixels[MOST_POINTS][MOST_POINTS]; /* zeros in the padding */
@@ -244,8 +242,8 @@ static void pack_points(float *packed, const Plan *plan, float *space)
  * memory. */
 static double product_cost(double rows, double weights)
 {
-    enum { WEIGHTS_PER_CYCLE = 1 };
-    return fmax(rows * weights / (2 * LANES), weights / WEIGHTS_PER_CYCLE);
+    const double weights_per_cycle = 1.5;
+    return fmax(rows * weights / (2 * LANES), weights / weights_per_cycle);
 }
 
 static double plan_cost(const Plan *plan)
@@ -286,7 +284,7 @@ static bool choose_method(Plan *best, const Convolution *conv)
 /* An odd number of cache lines, so that the points of a patch fall into different sets. */
 static int64_t spread(int64_t floats)
 {
-    return (divide_up(floats, CACHE_LINE_FLOATS) | 1) * CACHE_LINE_FLOATS;
+    return (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
 }
 
 /* Small blocks stay in the cache, but each reads all of the weights. */
@@ -324,13 +322,12 @@ Status convolve_winograd(Cpu *cpu, Call *call, const Convolution *conv)
     if (stale)
         pack_points(packed, &plan, space);
     plan.packed = packed;
-#pragma omp parallel
-    {
+    ON_EVERY_THREAD({
         int thread = omp_get_thread_num(), team = omp_get_num_threads();
         Range own = apart ? part_of(blocks, thread, team) : (Range){0, blocks};
         for (int64_t block = own.first; block < own.end; block++)
             run_block(&plan, part_of(plan.patches, block, blocks), space + (apart ? thread * each : 0),
                       apart ? 0 : thread, apart ? 1 : team);
-    }
+    });
     return GOPT_OK;
 }

@@ -18,13 +18,9 @@ static int64_t broadcast_index(const Type *operand, const Type *y, int64_t index
 /* The rows of a product are read where they lie, so a transposed left operand is copied first. */
 static void transpose_matrices(float *to, const float *from, int64_t count, int64_t rows, int64_t depth)
 {
-    enum { ROWS_AT_ONCE = 8 };
-#pragma omp parallel for collapse(2)
-    for (int64_t at = 0; at < count; at += rows * depth)
-        for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE)
-            for (int64_t k = 0; k < depth; k++)
-                for (int64_t row = first; row < smaller(first + ROWS_AT_ONCE, rows); row++)
-                    to[at + row * depth + k] = from[at + k * rows + row];
+    Type given = TYPE_OF(DT_F32, count / (rows * depth), depth, rows),
+         wanted = TYPE_OF(DT_F32, given.dims[0], rows, depth);
+    copy_floats(to, view_whole(&wanted), from, view_permuted(&given, (Perm){3, {0, 2, 1}}));
 }
 
 static Status multiply_by_one(Cpu *cpu, Call *call, const Product *first, const Matrix *b)
@@ -37,8 +33,7 @@ static Status multiply_by_one(Cpu *cpu, Call *call, const Product *first, const 
         pack_on_every_thread(packed, b);
     product.packed = packed;
     product.grid[0].size = tensor_count(call->out[0]) / b->columns;
-#pragma omp parallel
-    product_run(&product, omp_get_thread_num(), omp_get_num_threads());
+    ON_EVERY_THREAD(product_run(&product, omp_get_thread_num(), omp_get_num_threads()));
     return GOPT_OK;
 }
 
@@ -49,8 +44,7 @@ static Status multiply_stacks(Cpu *cpu, Call *call, const Product *first, const 
     int64_t rows = first->grid[0].size, count = type_count(y) / (rows * first->columns);
     int threads = omp_get_max_threads(), parts = (int)divide_up(threads, count);
     TRY(space_reserve(&cpu->changing_weights, threads * packed_count(first_b) * sizeof(float), call->err));
-#pragma omp parallel for
-    for (int64_t task = 0; task < count * parts; task++) {
+    SHARED_LOOP(task, count * parts, {
         int64_t index = task / parts;
         Product product = *first;
         Matrix b = *first_b;
@@ -61,7 +55,7 @@ static Status multiply_stacks(Cpu *cpu, Call *call, const Product *first, const 
         product.packed = packed;
         product.y_offset = index * rows * b.columns;
         product_run(&product, (int)(task % parts), parts);
-    }
+    });
     return GOPT_OK;
 }
 

@@ -42,9 +42,9 @@ void pack_matrix(float *packed, const Matrix *matrix)
 
 void pack_on_every_thread(float *packed, const Matrix *matrix)
 {
-#pragma omp parallel
-    pack_panels(packed, matrix,
-                part_of(divide_up(matrix->columns, PANEL), omp_get_thread_num(), omp_get_num_threads()));
+    ON_EVERY_THREAD(
+        pack_panels(packed, matrix,
+                    part_of(divide_up(matrix->columns, PANEL), omp_get_thread_num(), omp_get_num_threads())));
 }
 
 /* Which form a node needs can change with the size of its images. */
@@ -76,5 +76,7 @@ Status packed_weights(Cpu *cpu, Call *call, int form, int64_t count, float **pac
     *stale = !is_constant || !space->data;
     TRY(space_reserve(space, count * sizeof(float), call->err));
     *packed = space->data;
+    if (is_constant)
+        call_packed(call, 1);
     return GOPT_OK;
 }

@@ -2,7 +2,7 @@
  * next block is prefetched meanwhile: at a batch of one, weights come from main memory on every run. */
 #include "executor/cpu/kernels/product.h"
 
-enum { BLOCK_FLOATS = 4096 * LANES, BLOCK_ROWS = 48 * TILE_ROWS, CACHE_LINE = 64 };
+enum { BLOCK_FLOATS = 4096 * LANES, BLOCK_ROWS = 48 * TILE_ROWS };
 
 typedef struct {
     const float *a[TILE_ROWS];

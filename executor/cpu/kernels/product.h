@@ -4,9 +4,12 @@
 #define EXECUTOR_CPU_KERNELS_PRODUCT_H
 
 #include "executor/cpu/kernels/finish.h"
+#include "executor/cpu/loops.h"
 
 /* A tile's sums take 12 of 16 registers, or 24 of 32. */
 enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2, PANEL = TILE_VECTORS * LANES, GRID_RANK = 4 };
+
+enum { CACHE_LINE = 64, LINE_FLOATS = CACHE_LINE / sizeof(float) };
 
 static inline int64_t smaller(int64_t a, int64_t b)
 {
@@ -26,6 +29,15 @@ static inline int64_t divide_up(int64_t count, int64_t unit)
 static inline int64_t round_up(int64_t count, int64_t unit)
 {
     return divide_up(count, unit) * unit;
+}
+
+/* `at` may lie outside the array. */
+VECTORIZABLE void prefetch_floats(const float *array, int64_t at, int count)
+{
+    UNROLLED
+    for (int i = 0; i < count;
+         i += LINE_FLOATS) /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer could not go there */
+        __builtin_prefetch((const void *)((uintptr_t)array + (at + i) * sizeof(float)));
 }
 
 typedef struct {

@@ -57,8 +57,7 @@ static void resize_share(const void *context, int64_t first, int64_t end)
 {
     const Resize *resize = context;
     int64_t width = resize->columns * resize->inner, held[2] = {-1, -1};
-    float *places =
-        resize->widened + (end - first < resize->outer * resize->rows ? omp_get_thread_num() : 0) * 2 * width;
+    float *places = resize->widened + 2 * width * omp_get_thread_num();
     for (int64_t row = first; row < end; row++) {
         const Taps *taps = (const Taps *)resize->taps.data + row % resize->rows;
         int64_t top = row / resize->rows * resize->from_rows;
