@@ -5,7 +5,13 @@
 #include "graph/names.h"
 #include "graph/shape.h"
 
-enum { OLDEST_RAISED = 7, SOFTMAX_ALONG_ONE_AXIS = 13, RESHAPE_ALLOWS_ZERO = 14, GROUP_NORM_BY_CHANNEL = 21 };
+enum {
+    OLDEST_RAISED = 7,
+    SCALARS_AS_INPUTS = 11,
+    SOFTMAX_ALONG_ONE_AXIS = 13,
+    RESHAPE_ALLOWS_ZERO = 14,
+    GROUP_NORM_BY_CHANNEL = 21
+};
 
 static bool crosses(const PassRun *run, int opset)
 {
@@ -62,6 +68,22 @@ static Status spread_over_channels(const PassRun *run, Node *norm)
     return GOPT_OK;
 }
 
+/* A float attribute that becomes an input must have the type of the data. */
+static Status retype_scalars(const PassRun *run, Node *node)
+{
+    DType dtype = node_operand(node, 0)->fact.type.dtype;
+    EACH (use, node->operands) {
+        const Value *value = (*use)->value;
+        if ((*use)->slot == 0 || !value || value->fact.type.dtype != DT_F32 || dtype == DT_F32)
+            continue;
+        if (!dtype_is_float(dtype) || !value->fact.constant)
+            return cannot_raise(run, node, "needs data that is known to be of a float type");
+        double number = tensor_float(value->fact.constant, 0);
+        use_set(*use, literal_new(node->graph, tensor_float_scalar(run->model->arena, dtype, number)));
+    }
+    return GOPT_OK;
+}
+
 static Status raise_node(const PassRun *run, Node *node, Table *names)
 {
     if (node->op == OP_OPAQUE)
@@ -74,6 +96,8 @@ static Status raise_node(const PassRun *run, Node *node, Table *names)
     if (node->op == OP_RESIZE && attr_is(node, "coordinates", "tf_half_pixel_for_nn") &&
         crosses(run, SOFTMAX_ALONG_ONE_AXIS))
         return cannot_raise(run, node, "uses coordinates that opset 13 dropped");
+    if ((node->op == OP_PAD || node->op == OP_CLIP) && crosses(run, SCALARS_AS_INPUTS))
+        return retype_scalars(run, node);
     if (node->op == OP_GROUP_NORM && crosses(run, GROUP_NORM_BY_CHANNEL))
         return spread_over_channels(run, node);
     bool is_softmax = node->op == OP_SOFTMAX || node->op == OP_LOG_SOFTMAX || node->op == OP_HARDMAX;

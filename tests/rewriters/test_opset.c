@@ -43,6 +43,15 @@ TEST(attributes_become_inputs)
     assert_contains(text, "Const([1])");
 }
 
+TEST(a_float_attribute_takes_the_type_of_the_data)
+{
+    const char *text = raised_text("graphopt 1 opset 9; x = Input : f16[2]; r = Neg(x); "
+                                   "p = Pad(r, [1,1], f16[]{3}); y = Clip(p, f16[]{-1}, f16[]{2})",
+                                   13);
+    assert_contains(text, "f16[]{3}");
+    assert_contains(text, "f16[]{2}");
+}
+
 TEST(an_old_softmax_still_spans_the_axes_after_its_own)
 {
     const char *text =
@@ -76,6 +85,7 @@ TEST(a_node_that_is_not_understood_holds_the_opset)
 }
 
 RUN_TESTS(cmocka_unit_test(attributes_become_inputs),
+          cmocka_unit_test(a_float_attribute_takes_the_type_of_the_data),
           cmocka_unit_test(an_old_softmax_still_spans_the_axes_after_its_own),
           cmocka_unit_test(a_group_norm_gets_a_scale_for_each_channel),
           cmocka_unit_test(an_opset_is_neither_lowered_nor_invented),
