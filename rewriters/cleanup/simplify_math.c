@@ -103,13 +103,17 @@ Verdict join_clamps(Rewriter *rewriter, const Match *match)
     if (!dtype_is_float(dtype) || !read_bounds(between->producer, &inner) ||
         !read_bounds(match->root, &outer) || !match_may_drop(rewriter, match, x))
         return NO_MATCH;
+    /* For a bound that is absent, ONNX's Clip takes the largest finite number. */
+    Bounds both = {fmax(inner.low, outer.low), fmin(inner.high, outer.high)};
+    bool clips = match->root->op == OP_CLIP || value_is(between, OP_CLIP);
+    if (clips && rewriter->graph->model->format == FORMAT_ONNX && (isinf(both.low) || isinf(both.high)))
+        return NO_MATCH;
     if (lies_within(inner, outer))
         return replace_root(rewriter, between);
     if (lies_within(outer, inner)) {
         node_set_operand(match->root, 0, x);
         return edited_root(rewriter, between);
     }
-    Bounds both = {fmax(inner.low, outer.low), fmin(inner.high, outer.high)};
     if (both.low > both.high)
         return NO_MATCH;
     return replace_root(rewriter, EMIT(rewriter, OP_CLIP, x, emit_scalar(rewriter, dtype, both.low),

@@ -73,6 +73,14 @@ TEST(clamps_join)
     assert_leaves("f32[64]", "a = Clip(x, 0.5, -0.5); z = Relu(a)", "Clip Relu");
 }
 
+TEST(an_onnx_clip_without_a_bound_still_makes_infinity_finite)
+{
+    Model *model = parse_model("x = Input : f32[4]; a = Relu(x); y = Clip(a, -1.0)");
+    model->format = FORMAT_ONNX;
+    model->opset = 13;
+    assert_string_equal(outline(cleaned(model)->main), "Relu Clip");
+}
+
 TEST(dropout_goes_unless_it_trains_or_its_mask_is_read)
 {
     assert_leaves("f32[2]", "a, mask = Dropout(x, 0.5, false); z = Dropout(a)", "");
@@ -165,7 +173,9 @@ TEST(a_tensordot_is_one_product)
 
 RUN_TESTS(cmocka_unit_test(neutral_operands_go), cmocka_unit_test(operands_that_are_not_quite_neutral_stay),
           cmocka_unit_test(ops_that_undo_or_repeat_each_other), cmocka_unit_test(only_lossless_casts_go),
-          cmocka_unit_test(clamps_join), cmocka_unit_test(dropout_goes_unless_it_trains_or_its_mask_is_read),
+          cmocka_unit_test(clamps_join),
+          cmocka_unit_test(an_onnx_clip_without_a_bound_still_makes_infinity_finite),
+          cmocka_unit_test(dropout_goes_unless_it_trains_or_its_mask_is_read),
           cmocka_unit_test(a_known_choice_takes_its_side), cmocka_unit_test(movements_that_move_nothing_go),
           cmocka_unit_test(movements_that_only_keep_the_shape_stay), cmocka_unit_test(reshapes_join),
           cmocka_unit_test(computed_shapes_become_constants), cmocka_unit_test(slices_join),
