@@ -1,9 +1,15 @@
 #include "graph/edit.h"
 
-bool value_is_reference(const Value *value)
+const Value *value_before_gates(const Value *value)
 {
     while (value_is(value, OP_SWITCH) || value_is(value, OP_SWITCH_N) || value_is(value, OP_ENTER))
         value = node_operand(value->producer, 0);
+    return value;
+}
+
+bool value_is_reference(const Value *value)
+{
+    value = value_before_gates(value);
     return value_is(value, OP_VARIABLE) || value_is(value, OP_ASSIGN);
 }
 

@@ -4,6 +4,9 @@
 
 #include "graph/ir.h"
 
+/* What was passed into a branch or a loop frame to give this value; or else the value itself. */
+const Value *value_before_gates(const Value *value);
+
 /* A variable by reference: what it holds depends on when it is read. */
 bool value_is_reference(const Value *value);
 

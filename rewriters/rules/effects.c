@@ -82,7 +82,5 @@ bool may_be_reference(const Value *value)
 {
     if (!value || !value->producer || value->producer->graph->model->format == FORMAT_ONNX)
         return false;
-    while (value_is(value, OP_SWITCH) || value_is(value, OP_SWITCH_N) || value_is(value, OP_ENTER))
-        value = node_operand(value->producer, 0);
-    return value_is_reference(value) || value_is(value, OP_OPAQUE);
+    return value_is_reference(value) || value_is(value_before_gates(value), OP_OPAQUE);
 }
