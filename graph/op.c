@@ -15,7 +15,7 @@ const OpInfo *op_info(Op op)
 bool op_named(const char *name, Op *op)
 {
     for (*op = 0; *op < OP_COUNT; ++*op)
-        if (strcmp(ops[*op].name, name) == 0)
+        if (*ops[*op].name == *name && strcmp(ops[*op].name, name) == 0)
             return true;
     return false;
 }

@@ -25,8 +25,9 @@ typedef struct {
 
 static bool eat(Parser *parser, const char *token)
 {
-    parser->at += strspn(parser->at, " ");
-    bool found = strncmp(parser->at, token, strlen(token)) == 0;
+    while (*parser->at == ' ')
+        parser->at++;
+    bool found = *parser->at == *token && strncmp(parser->at, token, strlen(token)) == 0;
     parser->at += found ? strlen(token) : 0;
     return found;
 }
@@ -58,6 +59,19 @@ static Status parse_parts(Parser *parser, Pattern *pattern, const char *between,
     return eat(parser, end) ? GOPT_OK : malformed(parser);
 }
 
+/* A choice of the node and its first operand. */
+static Status parse_optional(Parser *parser, Pattern *pattern)
+{
+    TRY(parse_parts(parser, pattern, ",", ")"));
+    if (pattern->parts.count == 0)
+        return malformed(parser);
+    const Pattern *node = arena_copy(parser->arena, pattern, sizeof *pattern);
+    *pattern = (Pattern){CHOICE};
+    PUSH(parser->arena, pattern->parts, node);
+    PUSH(parser->arena, pattern->parts, node->parts.at[0]);
+    return GOPT_OK;
+}
+
 static Status parse_node(Parser *parser, Pattern *pattern, const char *word)
 {
     pattern->kind = NODE;
@@ -65,6 +79,8 @@ static Status parse_node(Parser *parser, Pattern *pattern, const char *word)
         PUSH(parser->arena, pattern->ops, op);
         if (eat(parser, "("))
             return parse_parts(parser, pattern, ",", ")");
+        if (eat(parser, "?("))
+            return parse_optional(parser, pattern);
         if (!eat(parser, "|"))
             break;
     }
@@ -103,13 +119,18 @@ Status pattern_parse(const Pattern **out, const char *text, Arena *arena, Error 
     return *parser.at ? malformed(&parser) : GOPT_OK;
 }
 
-bool pattern_can_start_at(const Pattern *pattern, Op op)
+void pattern_mark_roots(const Pattern *pattern, bool roots[OP_COUNT])
+{
+    EACH (op, pattern->ops)
+        roots[*op] = true;
+    for (int i = 0; pattern->kind == CHOICE && i < pattern->parts.count; i++)
+        pattern_mark_roots(pattern->parts.at[i], roots);
+}
+
+static bool names_op(const Pattern *pattern, Op op)
 {
     EACH (one, pattern->ops)
         if (*one == op)
-            return true;
-    for (int i = 0; pattern->kind == CHOICE && i < pattern->parts.count; i++)
-        if (pattern_can_start_at(pattern->parts.at[i], op))
             return true;
     return false;
 }
@@ -221,7 +242,7 @@ static bool solve_node(Search *search, const Goal *goal)
     Match *match = &search->match;
     Node *node = goal->value->producer;
     int count = pattern->parts.count, known = match->node_count;
-    if (!node || goal->value->port != 0 || !pattern_can_start_at(pattern, node->op) || known == MAX_MATCHED)
+    if (!node || goal->value->port != 0 || !names_op(pattern, node->op) || known == MAX_MATCHED)
         return false;
     if (node != match->root && (node->controls.count > 0 || strcmp(node->device, match->root->device) != 0))
         return false;

@@ -1,10 +1,11 @@
 /* Patterns over the nodes that produce a value.
  *
- *   Mul(x, Sigmoid(x))                 a name matches any value, and the same one each time it appears
- *   Div(top=Exp(x), sum=ReduceSum(top, $axes))    name= also names a node's result; $ asks for a constant
- *   Mul|Div(x, 0.5)                    either op; a number matches a constant of one element that rounds like
- * it {Square(d) / Pow(d, 2) / Mul(d, d)}    any of several spellings Conv(x, $w, ...)                   any
- * further operands; otherwise there may be none. _ matches anything
+ *   Mul(x, Sigmoid(x))         a name matches any value, and the same one each time; _ matches anything
+ *   Div(top=Exp(x), $c)        name= also names a node's result; $ asks for a constant
+ *   Mul|Div(x, 0.5)            either op; a number matches a constant of one element that rounds like it
+ *   {Square(d) / Mul(d, d)}    any of several spellings
+ *   Add?(Exp(x), bias)         that node, or else its first operand alone
+ *   Conv(x, $w, ...)           any further operands; otherwise there may be none
  *
  * The two operands of an op that commutes match either way round. Only first results match. */
 #ifndef REWRITERS_RULES_PATTERN_H
@@ -27,7 +28,7 @@ typedef struct {
 } Match;
 
 Status pattern_parse(const Pattern **out, const char *text, Arena *arena, Error *err);
-bool pattern_can_start_at(const Pattern *pattern, Op op);
+void pattern_mark_roots(const Pattern *pattern, bool roots[OP_COUNT]); /* the ops that it can start at */
 
 /* Offers each way in which the pattern matches to `accept`, until that returns true. Nodes below the root
  * must be on its device, and neither they nor a constant may wait for another node. */

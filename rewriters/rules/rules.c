@@ -218,8 +218,10 @@ Status rules_run(PassRun *run, const Rule *rules, int count)
         entries[i].rule = &rules[i];
         if (pattern_parse(&entries[i].pattern, rules[i].pattern, run->scratch, run->err) != GOPT_OK)
             return FAIL_IN(run->err, GOPT_USAGE, "rule '%s'", rules[i].name);
+        bool roots[OP_COUNT] = {0};
+        pattern_mark_roots(entries[i].pattern, roots);
         for (Op op = 0; op < OP_COUNT; op++)
-            if (pattern_can_start_at(entries[i].pattern, op))
+            if (roots[op])
                 PUSH(run->scratch, sweeper->by_op[op], &entries[i]);
     }
 

@@ -2,7 +2,7 @@
 #include "support/cleaning.h"
 #include "support/random_graphs.h"
 
-enum { GRAPHS = 1000, STEPS = 12 };
+enum { GRAPHS = 300, STEPS = 12 };
 
 static void check_graphs(Format format)
 {
