@@ -184,14 +184,14 @@ static bool is_own(const Value *constant)
 static const char *find_obstacle(Fold *fold)
 {
     const Value *weights = node_operand(fold->layer, 1), *bias = node_operand(fold->layer, BIAS_SLOT);
-    if (!weights->fact.constant)
+    if (!value_is_fixed(weights))
         return value_is(weights, OP_DEQUANTIZE) ? "its weights are quantized"
                                                 : "its weights are not constant";
     if (!weights_read(&fold->weights, fold->layer))
         return "its groups are unknown, or it is empty";
     if (scales(fold) && !is_own(weights) && tensor_bytes(weights->fact.constant) > LARGEST_COPIED)
         return "its weights are shared";
-    if (bias && !bias->fact.constant)
+    if (bias && !value_is_fixed(bias))
         return "its bias is not constant";
     const Type *type = bias ? &bias->fact.type : NULL;
     if (type && type->rank > 1 && type->dims[0] != 1)

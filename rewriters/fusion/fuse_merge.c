@@ -31,17 +31,6 @@ static void gather(Chain *chain, const Rewriter *rewriter)
     }
 }
 
-/* x * 2 / 3 is a whole number for some x where x * (2 / 3) is not. */
-static bool is_rounded(const Value *value)
-{
-    static const Op rounding[] = {OP_FLOOR, OP_CEIL, OP_ROUND, OP_CAST, OP_EQUAL};
-    EACH_USE (use, value)
-        for (int i = 0; i < COUNT_OF(rounding); i++)
-            if (use->reader->op == rounding[i])
-                return true;
-    return false;
-}
-
 static Value *emit_floats(Rewriter *rewriter, Type type, const double *numbers)
 {
     return emit_tensor(rewriter, tensor_of_floats(rewriter->arena, type, numbers));
@@ -82,8 +71,8 @@ static Verdict merge(Rewriter *rewriter, const Chain *chain, Arena *scratch)
                    chain->axis == 1 && type->rank > 2 && type->dtype == DT_F32;
     if (chain->count <= (as_norm ? 1 : affine.scales + affine.shifts))
         return NO_MATCH;
-    if (is_rounded(end))
-        return decline(rewriter, "its result is rounded or compared, so its last bit counts");
+    if (last_bit_counts(end))
+        return decline(rewriter, LAST_BIT_COUNTS);
     const char *flaw = affine_flaw(&affine, type->dtype, true);
     if (flaw)
         return decline(rewriter, flaw);

@@ -1,5 +1,6 @@
 #include "rewriters/fusion/fuse_rules.h"
 
+#include "graph/axes.h"
 #include "graph/edit.h"
 #include "graph/names.h"
 #include "graph/shape.h"
@@ -8,7 +9,7 @@
 
 bool is_free_constant(const Value *value)
 {
-    return value->fact.constant && tensor_count(value->fact.constant) > 0 && !inherit_controls(NULL, value);
+    return value_is_fixed(value) && tensor_count(value->fact.constant) > 0 && !inherit_controls(NULL, value);
 }
 
 int unit_axis(const Node *node)
@@ -34,6 +35,50 @@ Node *build_like(Rewriter *rewriter, const Node *like, int count, Value *const *
     EACH (attr, like->attrs)
         attr_set(node, *attr);
     return node;
+}
+
+static bool is_among(Op op, const Op *ops, int count)
+{
+    while (count > 0 && ops[count - 1] != op)
+        count--;
+    return count > 0;
+}
+
+static bool rounds(const Node *node)
+{
+    static const Op ops[] = {OP_FLOOR, OP_CEIL,       OP_ROUND,    OP_SIGN,         OP_FLOOR_DIV,
+                             OP_MOD,   OP_REM,        OP_QUANTIZE, OP_EQUAL,        OP_NOT_EQUAL,
+                             OP_LESS,  OP_LESS_EQUAL, OP_GREATER,  OP_GREATER_EQUAL};
+    if (node->op == OP_CAST || node->op == OP_CAST_LIKE)
+        return !dtype_is_float(node_result(node, 0)->fact.type.dtype);
+    return is_among(node->op, ops, COUNT_OF(ops));
+}
+
+static bool passes_elements_on(Op op)
+{
+    static const Op ops[] = {OP_IDENTITY,  OP_TRANSPOSE, OP_RESHAPE,       OP_FLATTEN,       OP_SQUEEZE,
+                             OP_UNSQUEEZE, OP_SLICE,     OP_STRIDED_SLICE, OP_CROP,          OP_REVERSE,
+                             OP_GATHER,    OP_CONCAT,    OP_STACK,         OP_SPLIT,         OP_UNSTACK,
+                             OP_PAD,       OP_TILE,      OP_EXPAND,        OP_DEPTH_TO_SPACE};
+    return op_is_pointwise(op) || is_among(op, ops, COUNT_OF(ops));
+}
+
+bool last_bit_counts(const Value *value)
+{
+    enum { MOST_FOLLOWED = 32 };
+    const Value *found[MOST_FOLLOWED] = {value};
+    for (int i = 0, count = 1; i < count; i++) {
+        EACH_USE (use, found[i]) {
+            if (rounds(use->reader))
+                return true;
+            if (!passes_elements_on(use->reader->op))
+                continue;
+            EACH (result, use->reader->results)
+                if (count < MOST_FOLLOWED)
+                    found[count++] = *result;
+        }
+    }
+    return false;
 }
 
 bool target_has(const Rewriter *rewriter, Forms form)

@@ -21,7 +21,7 @@ Verdict cancel_squeeze(Rewriter *rewriter, const Match *match);
     {"Squeeze undone", "Unsqueeze(row=Squeeze(image, $_), $_)", cancel_squeeze}
 /* clang-format on */
 
-/* Known, not empty, and waiting for no node. */
+/* Fixed, not empty, and waiting for no node. */
 bool is_free_constant(const Value *value);
 
 /* The one axis that a Squeeze or an Unsqueeze names, counted from the front; or -1. */
@@ -31,6 +31,10 @@ bool transposes_by(const Node *node, Perm *perm); /* false unless it is a Transp
 
 /* build_node() with the op and the attributes of `like`. */
 Node *build_like(Rewriter *rewriter, const Node *like, int count, Value *const *operands);
+
+/* It is soon rounded or compared: x * 2 / 3 is a whole number for some x where x * (2 / 3) is not. */
+bool last_bit_counts(const Value *value);
+#define LAST_BIT_COUNTS "its result is rounded or compared, so its last bit counts"
 
 bool target_has(const Rewriter *rewriter, Forms form);
 

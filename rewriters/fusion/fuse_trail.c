@@ -69,7 +69,7 @@ static bool treats_positions_alike(Node *node, const Trail *trail)
         const Value *other = (*use)->value;
         if (!other || other == trail->value)
             continue;
-        if (!other->fact.constant)
+        if (!value_is_fixed(other))
             return false;
         Type form = broadcast_form(node, &other->fact.type, rank);
         for (int i = 0; i < form.rank; i++)

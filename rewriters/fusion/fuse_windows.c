@@ -132,7 +132,7 @@ static const char *set_window(Rewriter *rewriter, const Window *window, const Tr
 static bool is_at_least_zero(const Value *bound)
 {
     double number;
-    return is_scalar_constant(bound, &number) && number >= 0;
+    return value_is_fixed(bound) && is_scalar_constant(bound, &number) && number >= 0;
 }
 
 static bool is_never_negative(const Value *value)

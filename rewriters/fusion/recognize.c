@@ -37,6 +37,14 @@ const char *arithmetic_obstacle(const Match *match, const Value *x)
     return NULL;
 }
 
+bool is_empty(const Value *value)
+{
+    for (int axis = 0; axis < value->fact.type.rank; axis++)
+        if (value->fact.type.dims[axis] == 0)
+            return true;
+    return false;
+}
+
 bool has_same_sizes(const Type *a, const Type *b)
 {
     int unproven = 0;

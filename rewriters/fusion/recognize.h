@@ -26,6 +26,9 @@ bool takes_layout(const Rewriter *rewriter, Op op, bool channels_last);
 /* Why the matched arithmetic on `x` cannot become one op; NULL if it can. */
 const char *arithmetic_obstacle(const Match *match, const Value *x);
 
+/* Some size is known to be zero. Runtimes refuse that in more ops than the standard does. */
+bool is_empty(const Value *value);
+
 /* For two types with the same number of elements. */
 bool has_same_sizes(const Type *a, const Type *b);
 

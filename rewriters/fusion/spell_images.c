@@ -108,7 +108,7 @@ static bool spread_filters_fit(const PassRun *run)
 static Verdict global_pool(Rewriter *rewriter, const Match *match)
 {
     Value *x = matched(match, "x");
-    if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 ||
+    if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 || is_empty(x) ||
         reduced_axes(match->root) != axis_range(2, 4))
         return NO_MATCH;
     Value *y = EMIT(rewriter, OP_GLOBAL_POOL, x);
@@ -125,11 +125,13 @@ static Verdict channel_mean(Rewriter *rewriter, const Match *match)
     const Dim *dims = x->fact.type.dims;
     if (x->fact.type.rank != 4 || x->fact.type.dtype != DT_F32 ||
         reduced_axes(match->root) != axis_range(1, 2) || !attr_int(match->root, "keep_dims") ||
-        value_is(x, OP_TRANSPOSE))
+        value_is(x, OP_TRANSPOSE) || is_empty(x))
         return NO_MATCH;
     Dim pixels = dim_product(NULL, dims + 2, 2);
     if (pixels < LEAST_PIXELS || dims[1] < 2 || dims[1] > MOST_CHANNELS)
         return NO_MATCH;
+    if (last_bit_counts(node_result(match->root, 0)))
+        return decline(rewriter, LAST_BIT_COUNTS);
     Value *shares = emit_filled(rewriter, TYPE_OF(DT_F32, 1, dims[1]), 1 / (double)dims[1]);
     Value *y =
         EMIT(rewriter, OP_MAT_MUL, shares, emit_reshaped(rewriter, x, 3, (int64_t[]){0, dims[1], pixels}));

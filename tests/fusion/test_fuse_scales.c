@@ -203,8 +203,30 @@ TEST(a_chain_without_weights_is_merged)
     assert_declines(FORMAT_TENSORFLOW, IMAGE "a = Mul(x, f32[2,1,1]{4,8}); y = Add(a, 1.0)", "");
     assert_declines(FORMAT_ONNX, IMAGE "a = Mul(x, f32[2,1,1]{4,8}); y = Mul(a, f32[3]{1,2,3})", "");
     assert_declines(FORMAT_ONNX, IMAGE "a = Mul(x, 2.0); b = Div(a, 3.0); y = Floor(b)", "last bit");
+    const char *thirds = IMAGE "a = Mul(x, 2.0); b = Div(a, 3.0); %s";
+    assert_declines(FORMAT_ONNX, TEXT(thirds, "y = Greater(b, 2.0)"), "last bit");
+    assert_declines(FORMAT_ONNX,
+                    TEXT(thirds, "c = Clip(b, 0.0, 255.0); t = Transpose(c, [0,2,3,1]); y = Cast(t) to=u8"),
+                    "last bit");
+    assert_fuses_to(FORMAT_ONNX, TEXT(thirds, "c = Relu(b); y = Cast(c) to=f64"), "Mul Relu Cast");
     assert_declines(FORMAT_ONNX, "x = Input : f16[2,2]; a = Mul(x, f16[]{0.001}); y = Mul(a, f16[]{0.001})",
                     "too small");
+}
+
+TEST(a_constant_that_a_caller_may_feed_stays_in_use)
+{
+    assert_declines(FORMAT_TENSORFLOW, CONV "k = Const(f32[]{3}) pinned; y = Mul(c, k)", "");
+    assert_declines(FORMAT_TENSORFLOW, IMAGE "k = Const(f32[]{3}) pinned; a = Mul(x, 2.0); y = Mul(a, k)",
+                    "");
+    assert_declines(FORMAT_TENSORFLOW,
+                    IMAGE "w = Const(f32[2,2,1,1]{1,2,3,4}) pinned; c = Conv(x, w); y = Mul(c, 3.0)",
+                    "weights are not constant");
+    assert_declines(FORMAT_ONNX,
+                    IMAGE WEIGHTS "b = Const(f32[2]{1,2}) pinned; c = Conv(x, w, b); y = Mul(c, 3.0)",
+                    "bias is not constant");
+    assert_declines(FORMAT_ONNX,
+                    IMAGE WEIGHTS "n = Const([0,0,1,1,0,0,1,1]) pinned; p = Pad(x, n); y = Conv(p, w)",
+                    "run time");
 }
 
 TEST(a_product_and_an_addend_become_a_gemm)
@@ -232,4 +254,5 @@ RUN_TESTS(cmocka_unit_test(a_batch_norm_goes_into_the_weights_and_the_bias),
           cmocka_unit_test(only_a_scale_goes_into_a_layer_with_a_border),
           cmocka_unit_test(weights_must_be_the_layers_own_constants), cmocka_unit_test(numbers_must_fit),
           cmocka_unit_test(a_chain_without_weights_is_merged),
+          cmocka_unit_test(a_constant_that_a_caller_may_feed_stays_in_use),
           cmocka_unit_test(a_product_and_an_addend_become_a_gemm))

@@ -22,6 +22,65 @@ TEST(attention)
                       "Transpose Attention");
 }
 
+#define HEADS_INSIDE "q = Input : f32[2,4,3,8]; k = Input : f32[2,5,3,8]; v = Input : f32[2,5,3,6]; "
+#define CUBES "q = Input : f32[3,3,3,3]; k = Input : f32[3,3,3,3]; v = Input : f32[3,3,3,3]; "
+#define EINSUMS(first, between, second)                                                                      \
+    "p = Einsum(k, q) equation=\"" first "\"; " between "; y = Einsum(w, v) equation=\"" second "\""
+#define WEIGHED "w = Softmax(p, -1)"
+
+TEST(attention_by_einsum)
+{
+    const char *ops = "Transpose Transpose Transpose Attention Transpose";
+    assert_ops_become(RECOGNIZED, HEADS_INSIDE EINSUMS("aecd,abcd->acbe", WEIGHED, "acbe,aecd->abcd"), ops);
+    assert_ops_become(RECOGNIZED,
+                      CUBES EINSUMS("BTNH,BSNH->BNTS",
+                                    "s = Mul(p, 0.5); m = Add(s, f32[3,3]{random 1}); w = Softmax(m, 3)",
+                                    "BNTS,BSNH->BTNH"),
+                      ops);
+    assert_ops_become(RECOGNIZED, CUBES EINSUMS("aecd,abcd->acbe", "w = Softmax(p, 2)", "aceb,aecd->abcd"),
+                      ops);
+    assert_ops_become(RECOGNIZED, INPUTS EINSUMS("...kd,...qd->...qk", WEIGHED, "...qk,...kd->...qd"),
+                      "Attention");
+}
+
+TEST(einsums_that_are_no_attention)
+{
+    assert_unrecognized(RECOGNIZED, CUBES EINSUMS("aecd,abcd->acbe", WEIGHED, "aceb,aecd->abcd"),
+                        "not over the keys");
+    assert_unrecognized(RECOGNIZED, CUBES EINSUMS("aecd,abcd->acbe", "w = Softmax(p, 1)", "acbe,aecd->abcd"),
+                        "not over the keys");
+    assert_unrecognized(RECOGNIZED, CUBES EINSUMS("aecd,abcf->acbe", WEIGHED, "acbe,aecd->abcd"),
+                        "matrix products");
+    assert_unrecognized(RECOGNIZED, CUBES EINSUMS("aecc,abcc->acbe", WEIGHED, "acbe,aecd->abcd"),
+                        "matrix products");
+    assert_unrecognized(RECOGNIZED, CUBES EINSUMS("aecd,abcd->acbe", WEIGHED, "acbe,aebd->abcd"),
+                        "not over the keys");
+    assert_unrecognized(RECOGNIZED,
+                        CUBES EINSUMS("aecd,abcd->aceb", "m = Add(p, f32[3,3]{random 1}); w = Softmax(m, 2)",
+                                      "aceb,aecd->abcd"),
+                        "the mask");
+    assert_unrecognized(
+        RECOGNIZED,
+        "q = Input : f32[2,4,3,1]; k = Input : f32[2,5,3,8]; v = Input : f32[2,5,3,6]; " EINSUMS(
+            "aecd,abcd->acbe", WEIGHED, "acbe,aecd->abcd"),
+        "broadcast");
+}
+
+/* As tf2onnx writes Keras's Einsums. The layout pass leaves the scores with a row for each key. */
+TEST(attention_with_the_heads_in_the_batch)
+{
+    const char *text = "q = Input : f32[6,4,8]; k = Input : f32[6,4,8]; v = Input : f32[6,4,5]; "
+                       "t = Transpose(q, [0,2,1]); p = MatMul(k, t); h = Reshape(p, [%s]); s = Mul(h, 0.5); "
+                       "w = Softmax(s, %d); r = Reshape(w, [6,4,4]); %s";
+    const char *turned = "u = Transpose(v, [0,2,1]); o = MatMul(u, r); y = Transpose(o, [0,2,1])";
+    Arena *arena = test_arena();
+    assert_ops_become(RECOGNIZED, arena_printf(arena, text, "2,3,4,4", 3, "y = MatMul(r, v)"), "Attention");
+    assert_ops_become(RECOGNIZED, arena_printf(arena, text, "2,3,4,4", 2, turned),
+                      "Attention Transpose Transpose");
+    assert_unrecognized(RECOGNIZED, arena_printf(arena, text, "2,3,4,4", 3, turned), "not over the keys");
+    assert_unrecognized(RECOGNIZED, arena_printf(arena, text, "2,3,2,8", 3, "y = MatMul(r, v)"), "reshape");
+}
+
 TEST(attention_that_stays)
 {
     assert_unrecognized(FOR_ONNX(22), INPUTS PRODUCT "s = Div(p, 4.0); " REST, NULL);
@@ -36,4 +95,6 @@ TEST(attention_that_stays)
                         "broadcast");
 }
 
-RUN_TESTS(cmocka_unit_test(attention), cmocka_unit_test(attention_that_stays))
+RUN_TESTS(cmocka_unit_test(attention), cmocka_unit_test(attention_by_einsum),
+          cmocka_unit_test(einsums_that_are_no_attention),
+          cmocka_unit_test(attention_with_the_heads_in_the_batch), cmocka_unit_test(attention_that_stays))

@@ -1,7 +1,7 @@
 #include "support/recognition.h"
 
 /* Weights enough for a filter to grow. */
-#define BALLAST "big = Const(f32[65536]{random 5}); "
+#define BALLAST "big = Const(f64[8192]{1}); "
 #define UPSAMPLED(channels, scales, how)                                                                     \
     "x = Input : f32[1," channels ",3,4]; u = Resize(x, _, f32[4]{1, 1, " scales "}) " how "; "
 #define FLOORS "coordinates=asymmetric rounding=floor"
@@ -38,6 +38,7 @@ TEST(a_spatial_mean_is_a_global_pool)
     assert_ops_become(FOR_ONNX(13), "x = Input : f32[2,3,4,5]; y = ReduceMean(x, [2,3])",
                       "GlobalPool Flatten");
     assert_unrecognized(FOR_ONNX(13), "x = Input : f32[2,3,4,5]; y = ReduceMean(x, [1,2])", NULL);
+    assert_unrecognized(FOR_ONNX(13), "x = Input : f32[2,3,0,5]; y = ReduceMean(x, [2,3])", NULL);
 }
 
 TEST(sequences_run_as_images)
@@ -67,6 +68,10 @@ TEST(a_mean_of_the_channels_is_a_product)
     assert_ops_become(FOR_ONNX(13), "x = Input : f32[N,3,8,9]; y = ReduceMean(x, [1]) keep_dims=1",
                       "Reshape MatMul Reshape");
     assert_unrecognized(FOR_ONNX(13), "x = Input : f32[2,3,H,9]; y = ReduceMean(x, [1]) keep_dims=1", NULL);
+    assert_unrecognized(FOR_ONNX(13), "x = Input : f32[0,3,8,9]; y = ReduceMean(x, [1]) keep_dims=1", NULL);
+    assert_unrecognized(FOR_ONNX(13),
+                        "x = Input : f32[1,3,8,9]; m = ReduceMean(x, [1]) keep_dims=1; y = Cast(m) to=u8",
+                        NULL);
 }
 
 RUN_TESTS(cmocka_unit_test(a_mean_of_the_channels_is_a_product), cmocka_unit_test(upsampling_takes_one_form),
