@@ -197,11 +197,17 @@ static bool is_own_transpose(const Value *value, Perm *perm)
            transpose_perm(value->producer, perm);
 }
 
+/* Layers often project to all three inputs at once, and transpose them before they take them apart. */
 static bool follows_transpose(const Value *value)
 {
-    if (value_is(value, OP_RESHAPE) && !value->uses->next)
+    enum { FARTHEST = 4 };
+    for (int steps = 0; steps < FARTHEST && value->producer; steps++) {
+        Op op = value->producer->op;
+        if (op != OP_RESHAPE && op != OP_SQUEEZE && op != OP_GATHER && op != OP_SPLIT && op != OP_SLICE)
+            break;
         value = node_operand(value->producer, 0);
-    return is_own_transpose(value, &(Perm){0});
+    }
+    return value_is(value, OP_TRANSPOSE);
 }
 
 static bool precedes_transpose(const Value *value)

@@ -214,6 +214,8 @@ static Verdict norm_in_place(Rewriter *rewriter, const Match *match)
     const char *obstacle = read_norm(&norm, match);
     if (obstacle)
         return decline(rewriter, obstacle);
+    if (norm.scale && !norm.bias && !matched(match, "k") && is_about(norm.scale, 1))
+        return NO_MATCH; /* that is the 1 of a reciprocal, and the scale may be yet to come */
 
     Trailing form;
     bool trails = fit_trailing(&form, &norm, op, perm_identity(norm.type->rank));

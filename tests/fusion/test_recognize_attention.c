@@ -81,6 +81,14 @@ TEST(attention_with_the_heads_in_the_batch)
     assert_unrecognized(RECOGNIZED, arena_printf(arena, text, "2,3,2,8", 3, "y = MatMul(r, v)"), "reshape");
 }
 
+TEST(attention_of_inputs_that_were_transposed_together)
+{
+    assert_ops_become(RECOGNIZED,
+                      "x = Input : f32[2,4,2,8]; v = Input : f32[2,4,8]; t = Transpose(x, [2,0,3,1]); "
+                      "q = Gather(t, 0, 0); k = Gather(t, 1, 0); s = MatMul(q, k) transpose_a=1; " REST,
+                      "Transpose Gather Gather Transpose Transpose Attention");
+}
+
 TEST(attention_that_stays)
 {
     assert_unrecognized(FOR_ONNX(22), INPUTS PRODUCT "s = Div(p, 4.0); " REST, NULL);
@@ -95,6 +103,6 @@ TEST(attention_that_stays)
                         "broadcast");
 }
 
-RUN_TESTS(cmocka_unit_test(attention), cmocka_unit_test(attention_by_einsum),
-          cmocka_unit_test(einsums_that_are_no_attention),
+RUN_TESTS(cmocka_unit_test(attention), cmocka_unit_test(attention_of_inputs_that_were_transposed_together),
+          cmocka_unit_test(attention_by_einsum), cmocka_unit_test(einsums_that_are_no_attention),
           cmocka_unit_test(attention_with_the_heads_in_the_batch), cmocka_unit_test(attention_that_stays))

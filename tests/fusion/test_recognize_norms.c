@@ -173,7 +173,17 @@ TEST(layer_norm_written_as_a_batch_norm)
                         ROWS "b = BatchNorm(r, ones, zeros, zeros, ones); n = Reshape(b, [2,3,4])", NULL);
 }
 
-RUN_TESTS(cmocka_unit_test(means_written_as_global_pools), cmocka_unit_test(means_written_as_sums),
+TEST(the_one_of_a_reciprocal_is_not_the_scale)
+{
+    const char *text = "x = Input : f32[2,4]; p = Pow(x, 2.0); m = ReduceMean(p, [-1]) keep_dims=1; "
+                       "a = Add(m, 0.001); s = Sqrt(a); r = Div(1.0, s); n = Mul(x, r)%s";
+    assert_ops_become(RECOGNIZED, arena_printf(test_arena(), text, "; y = Mul(f32[4]{random 1}, n)"),
+                      "RMSNorm");
+    assert_ops_become(RECOGNIZED, arena_printf(test_arena(), text, ""), "RMSNorm");
+}
+
+RUN_TESTS(cmocka_unit_test(the_one_of_a_reciprocal_is_not_the_scale),
+          cmocka_unit_test(means_written_as_global_pools), cmocka_unit_test(means_written_as_sums),
           cmocka_unit_test(layer_norm_written_as_a_batch_norm), cmocka_unit_test(layer_norm),
           cmocka_unit_test(a_scale_that_does_not_fit_stays_outside),
           cmocka_unit_test(what_only_resembles_a_norm_stays), cmocka_unit_test(a_norm_never_adds_a_transpose),
