@@ -74,6 +74,13 @@ bool path_is_stream(const char *path)
     return stat(path, &info) == 0 && !S_ISDIR(info.st_mode) && !S_ISREG(info.st_mode);
 }
 
+bool paths_are_one_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool path_exists(const char *path)
 {
     return access(path, F_OK) == 0;
@@ -184,6 +191,7 @@ struct Output {
     const char *temporary;   /* NULL for a device or a pipe, and once renamed */
     FILE *stream;
     int failure; /* the first errno */
+    bool must_sync;
 };
 
 static void output_release(void *object)
@@ -258,6 +266,17 @@ Status output_open(Output **out, Arena *arena, const char *path, Error *err)
     return GOPT_OK;
 }
 
+void output_reserve(Output *output, size_t size)
+{
+    if (output->temporary && size > STREAM_BUFFER)
+        (void)fallocate(fileno(output->stream), FALLOC_FL_KEEP_SIZE, ftello(output->stream), (off_t)size);
+}
+
+void output_comes_from(Output *output, const char *source)
+{
+    output->must_sync |= output->temporary && paths_are_one_file(output->destination, source);
+}
+
 void output_write(Output *output, const void *bytes, size_t size)
 {
     if (size && !output->failure && fwrite_unlocked(bytes, 1, size, output->stream) != size)
@@ -266,6 +285,9 @@ void output_write(Output *output, const void *bytes, size_t size)
 
 Status output_close(Output *output, Error *err)
 {
+    if (output->stream && output->must_sync && !output->failure &&
+        (fflush(output->stream) != 0 || fsync(fileno(output->stream)) != 0))
+        output->failure = errno;
     if (output->stream && fclose(output->stream) != 0 && !output->failure)
         output->failure = errno;
     output->stream = NULL;

@@ -29,6 +29,9 @@ Status file_map_for(Bytes *out, Model *model, const char *path,
 typedef struct Output Output;
 
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
+/* An output that replaces its own source cannot be made again, so it reaches the disk before it does. */
+void output_comes_from(Output *output, const char *source);
+void output_reserve(Output *output, size_t size); /* optional: so many more bytes will come */
 void output_write(Output *output, const void *bytes, size_t size); /* a failure waits for output_commit() */
 Status output_close(Output *output,
                     Error *err); /* optional: for outputs that must all succeed before any is committed */
@@ -47,6 +50,7 @@ const char *path_temporary(const char *beside, int attempt, Arena *arena);
 bool path_is_folder(const char *path);
 bool path_is_stream(const char *path); /* a device or a pipe */
 bool path_exists(const char *path);
+bool paths_are_one_file(const char *a, const char *b);
 
 /* "PATH: cannot VERB: the system's reason". */
 #define FAIL_SYSTEM(err, path, verb, number) (error_from_system(err, path, verb, number), GOPT_INVALID)

@@ -29,7 +29,7 @@ const char *op_attribute_default(Op op, const char *name)
 {
     size_t length = strlen(name);
     for (const char *word = ops[op].attributes; *word; word += strcspn(word, " "), word += *word == ' ')
-        if (strcspn(word, "= ") == length && strncmp(word, name, length) == 0)
+        if (*word == *name && strcspn(word, "= ") == length && strncmp(word, name, length) == 0)
             return word + length + (word[length] == '=');
     return NULL;
 }

@@ -97,17 +97,54 @@ Tensor *tensor_of_perm(Arena *arena, DType dtype, Perm perm)
     return tensor;
 }
 
-/* In tiles, so that both sides stay in the cache. The element size is a constant wherever this is inlined. */
-static inline __attribute__((always_inline)) void copy_plane(char *to, int64_t to_stride, const char *from,
-                                                             int64_t from_stride, int64_t rows,
-                                                             int64_t columns, size_t size)
+/* A matrix that is copied to its transpose. The strides count bytes. */
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t to_stride, from_stride;
+} Plane;
+
+typedef uint32_t Quad __attribute__((vector_size(16)));
+
+enum { QUAD = sizeof(Quad) / sizeof(uint32_t), TILE = 16 };
+
+static inline void interleave(Quad *to, const Quad *from)
 {
-    enum { TILE = 16 };
-    for (int64_t left = 0; left < columns; left += TILE)
-        for (int64_t row = 0; row < rows; row++)
+    for (int i = 0; i < QUAD; i += 2) {
+        Quad a = from[i / 2], b = from[i / 2 + 2];
+        to[i] = (Quad){a[0], b[0], a[1], b[1]};
+        to[i + 1] = (Quad){a[2], b[2], a[3], b[3]};
+    }
+}
+
+static inline void copy_square(Plane plane, int64_t row, int64_t column)
+{
+    Quad quads[QUAD], mixed[QUAD];
+#pragma GCC unroll 4
+    for (int i = 0; i < QUAD; i++)
+        memcpy(&quads[i], plane.from + (column + i) * plane.from_stride + row * sizeof(uint32_t),
+               sizeof(Quad));
+    interleave(mixed, quads);
+    interleave(quads, mixed);
+#pragma GCC unroll 4
+    for (int i = 0; i < QUAD; i++)
+        memcpy(plane.to + (row + i) * plane.to_stride + column * sizeof(uint32_t), &quads[i], sizeof(Quad));
+}
+
+/* In tiles, so that both sides stay in the cache. The element size is a constant wherever this is inlined. */
+static inline __attribute__((always_inline)) void copy_plane(Plane plane, int64_t rows, int64_t columns,
+                                                             size_t size)
+{
+    for (int64_t left = 0; left < columns; left += TILE) {
+        int64_t row = 0;
+        for (; size == sizeof(uint32_t) && left + TILE <= columns && row + QUAD <= rows; row += QUAD)
+            for (int64_t column = left; column < left + TILE; column += QUAD)
+                copy_square(plane, row, column);
+        for (; row < rows; row++)
             for (int64_t column = left; column < columns && column < left + TILE; column++)
-                memcpy(to + (row * to_stride + column) * size, from + (column * from_stride + row) * size,
-                       size);
+                memcpy(plane.to + row * plane.to_stride + column * size,
+                       plane.from + column * plane.from_stride + row * size, size);
+    }
 }
 
 Tensor *tensor_permuted(Arena *arena, const Tensor *tensor, Perm perm)
@@ -127,20 +164,20 @@ Tensor *tensor_permuted(Arena *arena, const Tensor *tensor, Perm perm)
         along = type.dims[axis] > 1 ? axis : along;
     }
     Tensor *permuted = tensor_new(arena, type);
-    size_t size = dtype_size(type.dtype);
+    tensor_prepare_pages(permuted);
+    int64_t size = (int64_t)dtype_size(type.dtype);
     int64_t rows = across == along ? 1 : type.dims[across], columns = type.dims[along];
     type.dims[across] = type.dims[along] = 1;
     for (int axis = 0; axis >= 0;) {
-        char *to = permuted->data;
-        const char *from = tensor->data;
+        Plane plane = {permuted->data, tensor->data, to_strides[across] * size, from_strides[along] * size};
         for (axis = 0; axis < perm.rank; axis++) {
-            to += index[axis] * to_strides[axis] * size;
-            from += index[axis] * from_strides[axis] * size;
+            plane.to += index[axis] * to_strides[axis] * size;
+            plane.from += index[axis] * from_strides[axis] * size;
         }
         if (size == sizeof(float))
-            copy_plane(to, to_strides[across], from, from_strides[along], rows, columns, sizeof(float));
+            copy_plane(plane, rows, columns, sizeof(float));
         else
-            copy_plane(to, to_strides[across], from, from_strides[along], rows, columns, size);
+            copy_plane(plane, rows, columns, size);
         for (axis = perm.rank - 1; axis >= 0 && ++index[axis] == type.dims[axis]; axis--)
             index[axis] = 0;
     }

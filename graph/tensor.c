@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
 
 Tensor *tensor_view(Arena *arena, Type type, const void *data)
 {
@@ -13,6 +14,21 @@ Tensor *tensor_view(Arena *arena, Type type, const void *data)
 Tensor *tensor_new(Arena *arena, Type type)
 {
     return tensor_view(arena, type, arena_alloc(arena, (size_t)type_bytes(&type), 1));
+}
+
+/* Faults on fresh pages cost several times more than the arithmetic. The call is only advice. */
+void tensor_prepare_pages(const Tensor *tensor)
+{
+#ifdef MADV_POPULATE_WRITE
+    enum { GRAIN = 1 << 16 }; /* a multiple of any page's size */
+    size_t skipped = -(uintptr_t)tensor->data % GRAIN, bytes = tensor_bytes(tensor);
+    if (bytes < skipped + GRAIN)
+        return;
+    bytes = (bytes - skipped) / GRAIN * GRAIN;
+    madvise((char *)tensor->data + skipped, bytes, MADV_POPULATE_WRITE);
+#else
+    (void)tensor;
+#endif
 }
 
 Tensor *tensor_copy(Arena *arena, const Tensor *tensor)

@@ -13,6 +13,7 @@ typedef struct {
 
 Tensor *tensor_new(Arena *arena, Type type); /* zeroed */
 Tensor *tensor_view(Arena *arena, Type type, const void *data);
+void tensor_prepare_pages(const Tensor *tensor);         /* of a new one, before all of it is written */
 Tensor *tensor_copy(Arena *arena, const Tensor *tensor); /* aligned */
 Tensor *tensor_of_ints(Arena *arena, Type type, const int64_t *values);
 Tensor *tensor_int_scalar(Arena *arena, DType dtype, int64_t value);

@@ -76,5 +76,5 @@ Status profile_write_cost_graph(const Profile *profile, const char *path, Arena 
     graph->node = NEW_ARRAY(scratch, Costs__Node *, profile->nodes.count);
     EACH (cost, profile->nodes)
         graph->node[graph->n_node++] = describe_node(*cost, scratch);
-    return message_save(&graph->base, path_ends_with(path, ".pbtxt"), path, scratch, err);
+    return message_save(&graph->base, path_ends_with(path, ".pbtxt"), path, "", scratch, err);
 }

@@ -56,13 +56,6 @@ static Status edit_tensors(const Walk *walk, ProtobufCMessage **message)
     return GOPT_OK;
 }
 
-static bool same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 typedef struct {
     const char *model_path;
     Arena *arena;
@@ -84,7 +77,7 @@ static bool lies_under(const char *real_path, const char *folder, Arena *arena)
 {
     for (const char *at = real_path; strcmp(at, "/") != 0;) {
         at = path_folder(at, arena);
-        if (same_file(at, folder))
+        if (paths_are_one_file(at, folder))
             return true;
     }
     return false;
@@ -94,7 +87,7 @@ static bool lies_under(const char *real_path, const char *folder, Arena *arena)
 static bool lies_beside_real_model(const Loader *loader, const char *real_path)
 {
     const char *real_model = path_followed(loader->model_path, loader->arena);
-    return same_file(path_folder(real_path, loader->arena), path_folder(real_model, loader->arena));
+    return paths_are_one_file(path_folder(real_path, loader->arena), path_folder(real_model, loader->arena));
 }
 
 static Status map_location(Loader *loader, const char *location, const Bytes **out)
@@ -238,7 +231,7 @@ static bool is_data_of(const Model *source, const char *path)
 {
     const OnnxFile *file = source->format == FORMAT_ONNX ? source->record : NULL;
     for (int i = 0; file && i < file->data_files.count; i++)
-        if (same_file(file->data_files.at[i], path))
+        if (paths_are_one_file(file->data_files.at[i], path))
             return true;
     return false;
 }
@@ -247,7 +240,7 @@ static bool is_data_of(const Model *source, const char *path)
 static const char *data_path(const char *path, const Model *source, Arena *arena)
 {
     const char *candidate = arena_printf(arena, "%s.data", path);
-    for (int n = 1; !same_file(path, source->path) && is_data_of(source, candidate); n++)
+    for (int n = 1; !paths_are_one_file(path, source->path) && is_data_of(source, candidate); n++)
         candidate = arena_printf(arena, "%s.%d.data", path, n);
     return candidate;
 }
@@ -260,8 +253,11 @@ Status external_save(const Onnx__Model *model, const char *path, const Model *so
     DataFile data = {.path = data_path(path, source, scratch), .arena = scratch, .err = err};
     Output *output;
     TRY(output_open(&output, scratch, path, err));
+    output_comes_from(output, source->path);
     if ((origin && origin->data_files.count) || protobuf_c_message_get_packed_size(message) >= INT32_MAX)
         TRY(edit_tensors(&(Walk){store_tensor, &data, scratch}, &message));
+    for (int i = 0; origin && data.output && i < origin->data_files.count; i++)
+        output_comes_from(data.output, origin->data_files.at[i]);
     TRY(message_write(message, output, err));
 
     /* Neither file takes its place until both are whole. */

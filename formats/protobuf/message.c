@@ -197,6 +197,7 @@ Status message_write(const ProtobufCMessage *message, Output *output, Error *err
     if (size > INT_MAX)
         return FAIL(err, GOPT_INVALID, "the %s would take %zu bytes, past protobuf's limit of 2 GiB",
                     message->descriptor->short_name, size);
+    output_reserve(output, size);
     OutputBuffer buffer = {{append_to_output}, output};
     protobuf_c_message_pack_to_buffer(message, &buffer.base);
     return GOPT_OK;

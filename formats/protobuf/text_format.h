@@ -11,8 +11,9 @@ Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *d
 
 Status message_print(const ProtobufCMessage *message, Output *output, Error *err);
 
-/* A whole file, as text or binary. Errors name the path. */
-Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, Arena *scratch,
-                    Error *err);
+/* A whole file, as text or binary. `source` is the file that it was made from, or "". Errors name the path.
+ */
+Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, const char *source,
+                    Arena *scratch, Error *err);
 
 #endif

@@ -117,11 +117,12 @@ Status message_print(const ProtobufCMessage *message, Output *output, Error *err
     return put_fields(output, message, 0, err);
 }
 
-Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, Arena *scratch,
-                    Error *err)
+Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, const char *source,
+                    Arena *scratch, Error *err)
 {
     Output *output;
     TRY(output_open(&output, scratch, path, err));
+    output_comes_from(output, source);
     Status status = as_text ? message_print(message, output, err) : message_write(message, output, err);
     return status == GOPT_OK ? output_commit(output, err) : FAIL_IN(err, status, "%s", path);
 }

@@ -211,7 +211,7 @@ static Status save_with_checkpoint(const Plan *plan, const ProtobufCMessage *mes
         TRY(output_close(output, plan->err));
         PUSH(plan->scratch, outputs, output);
     }
-    TRY(message_save(message, plan->type.is_text, path, plan->scratch, plan->err));
+    TRY(message_save(message, plan->type.is_text, path, plan->model->path, plan->scratch, plan->err));
     EACH (output, outputs)
         TRY(output_commit(*output, plan->err));
     return GOPT_OK;
@@ -220,7 +220,8 @@ static Status save_with_checkpoint(const Plan *plan, const ProtobufCMessage *mes
 static Status save_in_place(const Plan *plan, const ProtobufCMessage *message)
 {
     const char *fingerprint = path_join(plan->folder, FINGERPRINT_FILE, plan->scratch);
-    TRY(message_save(message, plan->type.is_text, graph_file(plan, plan->folder), plan->scratch, plan->err));
+    const char *file = graph_file(plan, plan->folder);
+    TRY(message_save(message, plan->type.is_text, file, file, plan->scratch, plan->err));
     return unlink(fingerprint) == 0 || errno == ENOENT ? GOPT_OK
                                                        : FAIL_SYSTEM(plan->err, fingerprint, "remove", errno);
 }
@@ -232,7 +233,7 @@ static Status fill_folder(const Plan *plan, const ProtobufCMessage *message, con
         TRY(tree_copy(path_join(plan->source.folder, *name, scratch), path_join(folder, *name, scratch),
                       scratch, plan->err));
     if (plan->source.saved_model || !plan->source.checkpoint)
-        return message_save(message, plan->type.is_text, graph_file(plan, folder), scratch, plan->err);
+        return message_save(message, plan->type.is_text, graph_file(plan, folder), "", scratch, plan->err);
 
     const char *prefix = path_join(folder, SAVED_MODEL_CHECKPOINT, scratch);
     TRY(folder_make(path_folder(prefix, scratch), scratch, plan->err));
@@ -269,5 +270,5 @@ Status container_write(const Model *model, FileType type, const char *path, Aren
     if (plan.source.checkpoint && path_ends_with(path, ".meta"))
         return save_with_checkpoint(&plan, message, path,
                                     arena_string(scratch, path, strlen(path) - strlen(".meta")));
-    return message_save(message, plan.type.is_text, path, scratch, err);
+    return message_save(message, plan.type.is_text, path, plan.model->path, scratch, err);
 }

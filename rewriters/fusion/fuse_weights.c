@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define NOT_FINITE "a scaled weight would not be finite"
 
@@ -104,23 +103,6 @@ static float scale_run(float *to, const char *from, const float *factors, float 
     return probe;
 }
 
-/* Faults on fresh pages cost several times more than the arithmetic. Both calls are only advice. */
-static void prepare_pages(const Tensor *tensor)
-{
-#ifdef MADV_POPULATE_WRITE
-    enum { GRAIN = 1 << 16, HUGE_PAGE = 1 << 21 }; /* a multiple of any page's size */
-    size_t skipped = -(uintptr_t)tensor->data % GRAIN, bytes = tensor_bytes(tensor);
-    if (bytes < skipped + GRAIN)
-        return;
-    bytes = (bytes - skipped) / GRAIN * GRAIN;
-    if (bytes >= HUGE_PAGE)
-        madvise((char *)tensor->data + skipped, bytes, MADV_HUGEPAGE);
-    madvise((char *)tensor->data + skipped, bytes, MADV_POPULATE_WRITE);
-#else
-    (void)tensor;
-#endif
-}
-
 static const char *scale_floats(Tensor *scaled, const Weights *weights, const Affine sides[2], Arena *scratch)
 {
     Runs runs = runs_of(weights);
@@ -182,7 +164,7 @@ static bool is_moderate(const Affine *affine)
 
 const char *weights_scale(Tensor *scaled, const Weights *weights, const Affine sides[2], Arena *scratch)
 {
-    prepare_pages(scaled);
+    tensor_prepare_pages(scaled);
     if (scaled->type.dtype == DT_F32 && is_moderate(&sides[INPUT_SIDE]) && is_moderate(&sides[OUTPUT_SIDE]))
         return scale_floats(scaled, weights, sides, scratch);
     Scaling scaling = {weights->tensor, scaled, sides, .finite = true};

@@ -2,11 +2,10 @@
 
 #include "graph/edit.h"
 #include "graph/number.h"
+#include "graph/table.h"
 
 #include <math.h>
 #include <string.h>
-
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct Pattern {
     enum { ANY_VALUE, CONSTANT, NUMBER, NODE, CHOICE } kind;
@@ -21,23 +20,43 @@ typedef struct {
     const char *at;
     Arena *arena;
     Error *err;
+    Table ops; /* those met so far: a norm's spellings name a few ops thousands of times */
 } Parser;
 
-static bool eat(Parser *parser, const char *token)
+static void skip_spaces(Parser *parser)
 {
     while (*parser->at == ' ')
         parser->at++;
+}
+
+static inline bool eat(Parser *parser, const char *token)
+{
+    skip_spaces(parser);
     bool found = *parser->at == *token && strncmp(parser->at, token, strlen(token)) == 0;
     parser->at += found ? strlen(token) : 0;
     return found;
 }
 
+static bool is_in_word(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
 static const char *eat_word(Parser *parser)
 {
-    parser->at += strspn(parser->at, " ");
-    const char *word = arena_string(parser->arena, parser->at, strspn(parser->at, LETTERS));
-    parser->at += strlen(word);
-    return word;
+    skip_spaces(parser);
+    const char *start = parser->at;
+    while (is_in_word(*parser->at))
+        parser->at++;
+    return arena_string(parser->arena, start, parser->at - start);
+}
+
+static const Op *find_op(Parser *parser, const char *name)
+{
+    Op *known = table_get(&parser->ops, name), op;
+    if (!known && op_named(name, &op))
+        table_put(&parser->ops, name, known = arena_copy(parser->arena, &op, sizeof op));
+    return known;
 }
 
 static Status malformed(Parser *parser)
@@ -75,8 +94,8 @@ static Status parse_optional(Parser *parser, Pattern *pattern)
 static Status parse_node(Parser *parser, Pattern *pattern, const char *word)
 {
     pattern->kind = NODE;
-    for (Op op; op_named(word, &op); word = eat_word(parser)) {
-        PUSH(parser->arena, pattern->ops, op);
+    for (const Op *op; (op = find_op(parser, word)); word = eat_word(parser)) {
+        PUSH(parser->arena, pattern->ops, *op);
         if (eat(parser, "("))
             return parse_parts(parser, pattern, ",", ")");
         if (eat(parser, "?("))
@@ -112,7 +131,7 @@ static Status parse(Parser *parser, Pattern *pattern)
 
 Status pattern_parse(const Pattern **out, const char *text, Arena *arena, Error *err)
 {
-    Parser parser = {text, arena, err};
+    Parser parser = {text, arena, err, {.arena = arena}};
     Pattern *pattern = NEW(arena, Pattern);
     *out = pattern;
     TRY(parse(&parser, pattern));

@@ -63,8 +63,8 @@ TEST(unknown_fields_survive_in_binary_and_stop_text)
 {
     Bytes wire = BYTES("\x0a\x06\x0a\x01x\xf8\x06\x2a");
     const char *path = scratch_path("unknown.pb");
-    assert_ok(message_save(unpack(GRAPH, wire), false, path, test_arena(), &err));
-    assert_fails(message_save(unpack(GRAPH, wire), true, path, test_arena(), &err), GOPT_UNSUPPORTED,
+    assert_ok(message_save(unpack(GRAPH, wire), false, path, "", test_arena(), &err));
+    assert_fails(message_save(unpack(GRAPH, wire), true, path, "", test_arena(), &err), GOPT_UNSUPPORTED,
                  "field 111 of a NodeDef");
     assert_bytes_equal(file_content(path), wire);
 }
@@ -170,7 +170,7 @@ TEST(prints_as_tensorflow_does)
                        "  bool_val: true\n"
                        "  uint32_val: 4294967295\n"
                        "}\n";
-    assert_ok(message_save(parse(VALUE, text), true, scratch_path("value.pbtxt"), test_arena(), &err));
+    assert_ok(message_save(parse(VALUE, text), true, scratch_path("value.pbtxt"), "", test_arena(), &err));
     assert_string_equal(file_text(scratch_path("value.pbtxt")), text);
 }
 

@@ -145,7 +145,18 @@ TEST(every_short_float_survives_a_double)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(lack_of_memory_unwinds_to_the_innermost_try),
+TEST(a_transpose_moves_whole_tiles_and_their_remainders)
+{
+    Tensor *tensor = tensor_new(test_arena(), TYPE_OF(DT_I32, 2, 37, 11));
+    for (int i = 0; i < tensor_count(tensor); i++)
+        tensor_set_int(tensor, i, i);
+    const Tensor *permuted = tensor_permuted(test_arena(), tensor, (Perm){3, {2, 0, 1}});
+    for (int i = 0; i < tensor_count(tensor); i++)
+        assert_int_equal(tensor_int(permuted, i), i % (2 * 37) * 11 + i / (2 * 37));
+}
+
+RUN_TESTS(cmocka_unit_test(a_transpose_moves_whole_tiles_and_their_remainders),
+          cmocka_unit_test(lack_of_memory_unwinds_to_the_innermost_try),
           cmocka_unit_test(cleared_memory_comes_back_zeroed_and_aligned),
           cmocka_unit_test(products_of_symbols_are_canonical), cmocka_unit_test(sizes_do_not_overflow),
           cmocka_unit_test(short_floats_round_to_nearest_even),

@@ -9,7 +9,7 @@ const char *onnx_file(const char *name, const char *text)
     ProtobufCMessage *message = NULL;
     Bytes bytes = {(const uint8_t *)text, strlen(text)};
     assert_ok(message_parse(&message, &onnx__model__descriptor, bytes, test_arena(), &err));
-    assert_ok(message_save(message, false, path, test_arena(), &err));
+    assert_ok(message_save(message, false, path, "", test_arena(), &err));
     return path;
 }
 
