@@ -1,6 +1,8 @@
 /* Axis rules for reshapes. Both shapes are cut into common factors, and each factor is a letter. */
 #include "graph/axes/rules.h"
 
+#include "graph/edit.h"
+
 /* The axes of one shape that are not yet matched, and what is left of their sizes. */
 typedef struct {
     int first, last;
@@ -125,6 +127,38 @@ static void spell_out_sizes(const AxisMap *map, Perm order)
     set_int_operand(map->node, 1, type->rank, sizes);
 }
 
+/* The sizes that a 0 copied are no longer at its place, so they are picked from the operand's shape. */
+static void copy_sizes_at_run_time(const AxisMap *map, Perm order)
+{
+    Node *reshape = map->node;
+    Value *operand = node_operand(reshape, 0), *given = node_operand(reshape, 1);
+    Perm places = perm_inverse(port_perm(&map->ports.at[0], order)),
+         perm = port_perm(&map->ports.at[1], order);
+    int64_t picks[MAX_RANK];
+    for (int axis = 0; axis < perm.rank; axis++) {
+        int was = perm.axis[axis];
+        picks[axis] = fact_element(&given->fact, was) == 0 ? places.axis[was] : places.rank + was;
+    }
+    Node *shape = node_new_like(reshape, OP_SHAPE, operand, TYPE_OF(DT_I64, places.rank));
+    Node *all =
+        node_new_like(reshape, OP_CONCAT, node_result(shape, 0), TYPE_OF(DT_I64, places.rank + perm.rank));
+    node_add_operand(all, given);
+    node_add_operand(all, literal_int(reshape->graph, 0));
+    Node *pick = node_new_like(reshape, OP_GATHER, node_result(all, 0), given->fact.type);
+    node_add_operand(pick, literal_ints(reshape->graph, perm.rank, picks));
+    node_add_operand(pick, literal_int(reshape->graph, 0));
+    node_set_operand(reshape, 1, node_result(pick, 0));
+}
+
+static bool copies_many_unknown_sizes(const AxisMap *map, const Entries *shape)
+{
+    int copies = 0;
+    for (int axis = 1; axis < shape->count; axis++)
+        copies += shape->at[axis] == 0;
+    return copies > 0 && shape->known && unknown_sizes(map_result_type(map)) > 1 &&
+           attr_int(map->node, "zero_copies") && node_operand(map->node, 1)->fact.type.dtype == DT_I64;
+}
+
 bool axes_reshape(AxisMap *map)
 {
     const Type *from = map_operand_type(map, 0), *to = map_result_type(map);
@@ -132,6 +166,11 @@ bool axes_reshape(AxisMap *map)
     if (from->rank < 1 || to->rank < 1 || !fact_entries(&node_operand(map->node, 1)->fact, &shape) ||
         shape.count != to->rank || !map_factors(map, from, to))
         return false;
+    if (copies_many_unknown_sizes(map, &shape)) {
+        map->remap = copy_sizes_at_run_time;
+        map->remap_comes_last = true;
+        return true;
+    }
     AxisPort sizes = map->ports.at[1];
     sizes.is_result = false;
     sizes.index = 1;

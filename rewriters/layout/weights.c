@@ -7,7 +7,7 @@ enum { LONGEST_WAY = 8 };
 
 /* The constants between a reshape and its dense layer that have an entry for each element of the row. */
 typedef struct {
-    int count;
+    int count, steps;
     struct Weight {
         Node *reader;
         int slot, axis;
@@ -52,17 +52,20 @@ static bool has_one_reader(const Value *value)
     return value->uses && !value->uses->next;
 }
 
+/* Every way from the row must end in a dense layer, as those of a model's several heads do. */
 static bool find_dense_after(Weights *weights, const Value *row, Dim width)
 {
-    for (int step = 0; step < LONGEST_WAY && has_one_reader(row); step++) {
-        Node *reader = row->uses->reader;
-        if (is_dense(reader) && row->uses->slot == 0)
-            return add_weight(weights, reader, 1, attr_int(reader, "transpose_b") ? 1 : 0, width);
-        if (!pass_through(weights, reader, row->uses->slot, width))
+    EACH_USE (use, row) {
+        Node *reader = use->reader;
+        if (weights->steps++ == 2 * LONGEST_WAY)
             return false;
-        row = node_result(reader, 0);
+        if (is_dense(reader) && use->slot == 0
+                ? !add_weight(weights, reader, 1, attr_int(reader, "transpose_b") ? 1 : 0, width)
+                : !pass_through(weights, reader, use->slot, width) ||
+                      !find_dense_after(weights, node_result(reader, 0), width))
+            return false;
     }
-    return false;
+    return row->uses;
 }
 
 static bool find_dense_before(Weights *weights, const Value *row, Dim width)
@@ -102,7 +105,7 @@ static bool find_weights(Weights *weights, const Node *reshape, bool flattens)
 {
     const Value *rows = flattens ? node_result(reshape, 0) : node_operand(reshape, 0);
     Dim width = rows->fact.type.dims[rows->fact.type.rank - 1];
-    weights->count = 0;
+    weights->count = weights->steps = 0;
     return (flattens ? find_dense_after : find_dense_before)(weights, rows, width);
 }
 

@@ -70,6 +70,10 @@ TEST(reshapes_split_and_merge)
         "x = Input : f32[N,3,4,6]; t = Transpose(x, [0,3,1,2]); r = Reshape(t, [0,2,3,3,4]) zero_copies=1\n"
         "y = Transpose(r, [0,3,4,1,2])",
         "Reshape.zero_copies=1(x, [-1,3,4,2,3])");
+    assert_becomes(
+        "x = Input : f32[N,6,H,W]; t = Transpose(x, [0,2,3,1]); r = Reshape(t, [0,0,0,2,3]) zero_copies=1\n"
+        "y = Transpose(r, [0,3,4,1,2])",
+        "Reshape.zero_copies=1(x, Gather(Concat(Shape(x), [0,0,0,2,3], 0), [0,7,8,2,3], 0))");
     assert_stays(FIRST "y = Reshape(t, [2,15,4])");
 }
 
@@ -79,6 +83,11 @@ TEST(products_take_transposes_into_flags_and_weights)
                    "MatMul.transpose_a=1(a, b)");
     assert_becomes(FIRST "r = Reshape(t, [2,60]); y = MatMul(r, f32[60,2]{random 1})",
                    "MatMul(Reshape(x, [2,60]), f32[60,2])");
+    assert_becomes(FIRST "r = Reshape(t, [2,60]); y = MatMul(r, f32[60,2]{random 1}); a = Relu(r)\n"
+                         "z = MatMul(a, f32[60,3]{random 2}); return y, z",
+                   "MatMul(Reshape(x, [2,60]), f32[60,2]); MatMul(Relu(Reshape(x, [2,60])), f32[60,3])");
+    assert_stays(FIRST
+                 "r = Reshape(t, [2,60]); y = MatMul(r, f32[60,2]{random 1}); z = Relu(r); return y, z");
     assert_becomes("x = Input : f32[2,3]; r = MatMul(x, f32[3,60]{random 1}); y = Reshape(r, [2,5,3,4])" BACK,
                    "Reshape(MatMul(x, f32[3,60]), [2,3,4,5])");
     assert_stays(
