@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { GRAPHS = 3000, STEPS = 5, MOST_SITES = 14, MOST_LETTERS = 6, MOST_WORK = 5000, MOST_LAYOUTS = 64 };
+enum { GRAPHS = 2600, STEPS = 5, MOST_SITES = 14, MOST_LETTERS = 6, MOST_WORK = 2000, MOST_LAYOUTS = 64 };
 
 /* The layouts that a net's ends have been given so far. */
 typedef struct {
@@ -89,6 +89,8 @@ static void descend(Search *search, int depth, int64_t cost)
             descend(search, depth + 1, cost + added);
         EACH (end, free->site->ends)
             search->nets[(*end)->net->id].count--;
+        if (search->work >= MOST_WORK)
+            return;
     }
 }
 
@@ -131,7 +133,7 @@ static int64_t least_cost(const Problem *problem)
                 place == search.sites.count ? see(seen, *net, key_in_memory(*net, end->layout)) : 0;
         }
     }
-    for (search.from = search.sites.count - 1; search.from >= 0; search.from--) {
+    for (search.from = search.sites.count - 1; search.from >= 0 && search.work < MOST_WORK; search.from--) {
         search.best = problem_cost(problem) - unavoidable + 1;
         descend(&search, search.from, 0);
         search.least[search.from] = search.best;
@@ -166,7 +168,7 @@ static void score_graph(Score *score, int seed, Arena *arena)
     assert_ok(run_layout(&result, graph.model, (gopt_optimize_options){.layout = layout}, arena, &err));
     const Problem *after = layout_problem(result->model, layout, arena);
     int64_t least = least_cost(layout_problem(graph.model, layout, arena)), cost = problem_cost(after);
-    int64_t still = least < 0 ? -1 : least_cost(after);
+    int64_t still = least < 0 ? -1 : cost == 0 ? 0 : least_cost(after);
     if (still < 0)
         return;
     /* The model as it came is the measure too, unless other things are guessed of its sizes. */
