@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { FEWEST_NODES = 1000, MOST_NODES = 1000000, MOST_FOR_IGRAPH = 100000 };
+enum { FEWEST_NODES = 1000, MOST_NODES = 1000000, MOST_FOR_IGRAPH = 100000, RUNS = 3 };
 
 #define TO_FIRST "[0,3,1,2]"
 #define TO_LAST "[0,2,3,1]"
@@ -74,7 +74,7 @@ static void print_row(const char *name, int nodes, double seconds)
     printf("%-26s %8d %10.4f %12.2f", name, nodes, seconds, 1e6 * seconds / nodes);
 }
 
-/* The time includes copying the model before the pass, and checking it after. */
+/* The best of a few runs. The time includes copying the model before the pass, and checking it after. */
 static Status time_pass(Model *model, int graph, int nodes, Error *err)
 {
     Text text = {.arena = model->arena};
@@ -83,11 +83,17 @@ static Status time_pass(Model *model, int graph, int nodes, Error *err)
     TRY(model_parse(model, text.chars, text.length, err));
     TRY(model_settle(model, err));
 
-    gopt_optimization *result;
-    double start = cpu_seconds();
-    TRY(gopt_optimize(&result, model, &(gopt_optimize_options){sizeof(gopt_optimize_options), "layout"},
-                      err));
-    print_row(graphs[graph].name, nodes, cpu_seconds() - start);
+    gopt_optimization *result = NULL;
+    double best = 0;
+    for (int run = 0; run < (nodes < MOST_NODES ? RUNS : 1); run++) {
+        gopt_optimization_free(result);
+        double start = cpu_seconds();
+        TRY(gopt_optimize(&result, model, &(gopt_optimize_options){sizeof(gopt_optimize_options), "layout"},
+                          err));
+        double seconds = cpu_seconds() - start;
+        best = run == 0 || seconds < best ? seconds : best;
+    }
+    print_row(graphs[graph].name, nodes, best);
     printf(" %11zu %8s\n", result->reason_count, result->optimal ? "yes" : "no");
     gopt_optimization_free(result);
     return GOPT_OK;

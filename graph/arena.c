@@ -7,8 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 1 << 12, LARGEST_CHUNK = 1 << 20, LARGEST_KEPT = 1 << 23 };
+enum {
+    ALIGNMENT = 16,
+    FIRST_CHUNK = 1 << 12,
+    LARGEST_CHUNK = 1 << 24,
+    HUGE_PAGE = 1 << 21,
+    LARGEST_KEPT = 1 << 23
+};
 
 /* AddressSanitizer sees overruns only between separate allocations. */
 #ifdef __SANITIZE_ADDRESS__
@@ -132,6 +139,14 @@ void arena_recycle(Arena *arena)
     arena->taken = 0;
 }
 
+/* Only graphs of tens of thousands of nodes fill such chunks, and walking them is mostly missing the TLB. */
+static void ask_for_huge_pages(char *bytes, size_t size)
+{
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+    if (size >= skipped + HUGE_PAGE)
+        (void)madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 static void *take(Arena *arena, size_t bytes)
 {
     size_t size = bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
@@ -145,6 +160,7 @@ static void *take(Arena *arena, size_t bytes)
         arena->room = arena->free ? arena->chunk_size : 0;
         if (!arena->free)
             return NULL;
+        ask_for_huge_pages(arena->free, arena->room);
     }
     arena->free += size;
     arena->room -= size;
@@ -222,13 +238,17 @@ void text_append(Text *text, const void *bytes, size_t size)
 
 static void append_formatted(Text *text, const char *format, va_list arguments)
 {
+    char short_text[256]; /* most fit, and are formatted only once */
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, again);
+    int length = vsnprintf(short_text, sizeof short_text, format, again);
     va_end(again);
     if (length < 0)
         run_out(text->arena);
-    (void)vsnprintf(extend(text, length), (size_t)length + 1, format, arguments);
+    if ((size_t)length < sizeof short_text)
+        text_append(text, short_text, length);
+    else
+        (void)vsnprintf(extend(text, length), (size_t)length + 1, format, arguments);
 }
 
 void text_printf(Text *text, const char *format, ...)

@@ -34,6 +34,9 @@ Nodes model_needed_nodes(const Model *model, Arena *arena)
 bool transpose_perm(const Node *node, Perm *perm)
 {
     int rank = node_operand(node, 0)->fact.type.rank;
+    const Tensor *given = node_operand(node, 1) ? node_operand(node, 1)->fact.constant : NULL;
+    if (given && given->type.dtype == DT_I64 && given->type.rank == 1 && given->type.dims[0] == rank)
+        return perm_from_ints(perm, given->data, rank); /* the usual case, which passes ask about often */
     Entries axes = {.count = rank, .known = rank != RANK_UNKNOWN};
     for (int axis = 0; axis < rank; axis++)
         axes.at[axis] = rank - 1 - axis;

@@ -85,7 +85,8 @@ static Status attempt_pass(void *context)
     TRY(run->pass->run(run));
     run->changed = run->model->edits != edits;
     arena_clear(run->scratch);
-    TRY(pass_settle(run));
+    if (run->edits_when_settled != run->model->edits)
+        TRY(pass_settle(run));
     if (model_check(run->model, run->scratch, run->err) != GOPT_OK)
         return broken(run);
     arena_free(run->scratch);

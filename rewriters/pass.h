@@ -25,6 +25,7 @@ typedef struct {
     Error *err;
 
     bool changed;
+    int64_t edits_when_settled; /* a pass that changes facts only by edits may note it, to save a settling */
     LIST(gopt_effect *) effects;
     LIST(const gopt_declined_rule *) declined;
 } PassRun;

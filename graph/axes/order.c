@@ -30,8 +30,18 @@ bool order_fits(const AxisMap *map, Perm order)
     return true;
 }
 
+static bool has_a_letter_for_each_axis(const AxisPort *port)
+{
+    for (int axis = 0; axis < port->rank; axis++)
+        if (port->axes[axis] != 1U << axis)
+            return false;
+    return true;
+}
+
 Perm port_perm(const AxisPort *port, Perm order)
 {
+    if (port->rank == order.rank && has_a_letter_for_each_axis(port))
+        return order;
     Perm perm = {0};
     for (int place = 0; place < order.rank; place++)
         for (int axis = 0; axis < port->rank; axis++)
@@ -95,6 +105,11 @@ static Perm with_units_at_home(Perm perm, unsigned unit_axes)
 
 bool order_for_port(const AxisMap *map, const AxisPort *port, Perm wanted, unsigned unit_axes, Perm *order)
 {
+    bool is_free = !(map->option_count || map->glued || map->barriers || map->fixed);
+    if (is_free && port->rank == map->letters && has_a_letter_for_each_axis(port)) {
+        *order = wanted;
+        return true;
+    }
     Perm tidy = with_units_at_home(wanted, unit_axes);
     if (map->option_count == 0)
         return order_for_exactly(map, port, wanted, order) ||

@@ -26,7 +26,7 @@ static size_t word_length(const char *text)
 
 static bool starts_with_word(const char *text, const char *word)
 {
-    return word_length(text) == strlen(word) && strncmp(text, word, strlen(word)) == 0;
+    return strncmp(text, word, strlen(word)) == 0 && word_length(text) == strlen(word);
 }
 
 bool is_plain_word(const char *text)

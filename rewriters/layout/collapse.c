@@ -45,7 +45,7 @@ static bool is_view(const Collapser *collapser, const Use *use, Perm *perm)
     return use->slot == 0 && is_live(collapser, use->reader) && is_plain_transpose(use->reader, perm);
 }
 
-static bool is_gated(const Node *node)
+bool transpose_is_gated(const Node *node)
 {
     return node->controls.count > 0 || (node->done && node->done->uses) ||
            inherit_controls(NULL, node_operand(node, 1));
@@ -119,7 +119,7 @@ static void move_gates(Collapser *collapser)
 {
     EACH (view, collapser->views) {
         Node *node = view->node, *above = view->parent ? collapser->views.at[view->parent - 1].gate : NULL;
-        view->gate = is_gated(node) ? take_over_gates(node, collapser->root) : above;
+        view->gate = transpose_is_gated(node) ? take_over_gates(node, collapser->root) : above;
         if (above && view->gate != above)
             node_add_control(view->gate, above);
     }
@@ -138,7 +138,7 @@ static void rebuild_tree(Collapser *collapser)
     EACH (need, collapser->needs) {
         need->value = perm_is_identity(need->perm) ? collapser->root : node_result(need->node, 0);
         if (need->value != collapser->root &&
-            (node_operand(need->node, 0) != collapser->root || is_gated(need->node)))
+            (node_operand(need->node, 0) != collapser->root || transpose_is_gated(need->node)))
             point_at(collapser, need->node, collapser->root, need->perm);
     }
     EACH (leaf, collapser->leaves) {
@@ -166,7 +166,7 @@ static void share_alike(Collapser *collapser)
             Perm between = perm_then(perm_inverse(other->perm), need->perm);
             Type other_type = type_permuted(type, other->perm);
             if (other->perm.rank == need->perm.rank && !perm_moves_data(between, &other_type) &&
-                !is_gated(need->node) && !is_gated(other->node)) {
+                !transpose_is_gated(need->node) && !transpose_is_gated(other->node)) {
                 point_at(collapser, need->node, node_result(other->node, 0), between);
                 break;
             }
@@ -209,7 +209,7 @@ static void collapse_tree(Collapser *collapser, Value *root, Use *only)
 static void bypass(Collapser *collapser, Node *node, Value *value)
 {
     value_replace(node_result(node, 0),
-                  is_gated(node) ? node_result(take_over_gates(node, value), 0) : value);
+                  transpose_is_gated(node) ? node_result(take_over_gates(node, value), 0) : value);
     node_remove(node);
     collapser->changed = true;
 }

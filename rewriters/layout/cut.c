@@ -24,6 +24,13 @@ typedef struct {
     int64_t work;
 } Push;
 
+Network network_new(Arena *arena, int arcs)
+{
+    return (Network){arena,
+                     {NEW_ARRAY(arena, Vertex, arcs), 0, arcs},
+                     {NEW_ARRAY(arena, Arc, 2 * (size_t)arcs), 0, 2 * arcs}};
+}
+
 void network_reset(Network *network)
 {
     network->vertices.count = network->arcs.count = 0;
@@ -48,6 +55,12 @@ int network_add_arc(Network *network, int from, int to, int64_t capacity)
     add_half(network, from, to, capacity);
     add_half(network, to, from, 0);
     return network->arcs.count - 2;
+}
+
+void network_add_edge(Network *network, int a, int b, int64_t capacity)
+{
+    add_half(network, a, b, capacity);
+    add_half(network, b, a, capacity);
 }
 
 static bool is_terminal(int vertex)

@@ -17,11 +17,15 @@ typedef struct {
     LIST(struct Arc) arcs;
 } Network;
 
-/* Empties it, but for the source and the sink, and keeps its memory. Start with `Network network = {arena}`.
- */
+/* With room for about that many arcs. It grows if it must. */
+Network network_new(Arena *arena, int arcs);
+
+/* Empties it, but for the source and the sink, and keeps its memory. */
 void network_reset(Network *network);
 int network_add_vertex(Network *network);
 int network_add_arc(Network *network, int from, int to, int64_t capacity); /* finite, if from the source */
+
+void network_add_edge(Network *network, int a, int b, int64_t capacity); /* an arc each way; no terminals */
 
 /* The value of a minimum cut. Of all such cuts, it finds the one with the smallest sink side. */
 int64_t network_cut(Network *network);

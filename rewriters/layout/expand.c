@@ -224,6 +224,23 @@ static void line_up(Rewrite *rewrite, const AxisPort *port, Perm order)
     node_set_operand(port->node, port->index, node ? note_origin(rewrite, node, port, order) : value);
 }
 
+static bool only_transposes(const Node *node, Perm perm)
+{
+    Perm own;
+    return node && is_plain_transpose(node, &own) && perms_equal(own, perm) && !transpose_is_gated(node);
+}
+
+/* The value in that order, if it is next door. collapse() would find it too, but most transposes that are
+ * made only to be cancelled are quicker not made. */
+static Value *transposed_already(const Rewrite *rewrite, const Value *value, Perm perm)
+{
+    if (only_transposes(value->producer, perm_inverse(perm)))
+        return node_operand(value->producer, 0);
+    const Node *latest = value->uses ? value->uses->reader : NULL;
+    bool is_new = latest && latest->id >= rewrite->problem->scopes[latest->graph->id].limit;
+    return is_new && value->uses->slot == 0 && only_transposes(latest, perm) ? node_result(latest, 0) : NULL;
+}
+
 static void wrap_operand(Rewrite *rewrite, const AxisPort *port, Perm perm)
 {
     Value *value = port_value(port);
@@ -232,7 +249,8 @@ static void wrap_operand(Rewrite *rewrite, const AxisPort *port, Perm perm)
         node_copy_controls(snapshot, port->node);
         value = note_origin(rewrite, snapshot, port, perm);
     }
-    node_set_operand(port->node, port->index, transposed(rewrite, port, value, perm));
+    Value *found = transposed_already(rewrite, value, perm);
+    node_set_operand(port->node, port->index, found ? found : transposed(rewrite, port, value, perm));
 }
 
 /* Its readers get it back as it was. */

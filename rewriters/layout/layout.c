@@ -43,7 +43,9 @@ static Status run_round(PassRun *run, Problem *problem, const Constraints *const
     if (!*changed)
         return GOPT_OK;
     name_new_nodes(&rewrite);
-    return pass_settle(run);
+    TRY(pass_settle(run));
+    run->edits_when_settled = run->model->edits;
+    return GOPT_OK;
 }
 
 Status layout_pass(PassRun *run)

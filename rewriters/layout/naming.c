@@ -2,6 +2,8 @@
 #include "graph/names.h"
 #include "rewriters/layout/rewrite.h"
 
+#include <string.h>
+
 static const char *direction_of(Perm perm)
 {
     static const char *const to_first[] = {[4] = "NHWCToNCHW", [5] = "NDHWCToNCDHW"};
@@ -28,12 +30,30 @@ static const char *stem_for(const Origin *origin, Arena *arena)
                         origin->is_result ? "-0" : "", op_info(node->op)->name, direction_of(perm));
 }
 
+static void note_if_like_ours(Table *names, const char *name)
+{
+    if (name && strstr(name, "-LayoutOptimizer"))
+        table_put(names, name, names);
+}
+
+/* No other name can be in the way. */
+static Table names_like_ours(const Graph *graph, Arena *arena)
+{
+    Table names = {.arena = arena};
+    EACH_NODE (node, graph) {
+        note_if_like_ours(&names, node->name);
+        EACH (result, node->results)
+            note_if_like_ours(&names, (*result)->name);
+    }
+    return names;
+}
+
 void name_new_nodes(const Rewrite *rewrite)
 {
     const Problem *problem = rewrite->problem;
     Table *taken = NEW_ARRAY(problem->arena, Table, problem->scope_count);
     for (int i = 0; i < problem->scope_count; i++)
-        taken[i] = graph_names(problem->scopes[i].graph, problem->arena);
+        taken[i] = names_like_ours(problem->scopes[i].graph, problem->arena);
     EACH (origin, rewrite->origins)
         if (origin->node->graph)
             node_claim_name(origin->node, &taken[origin->node->graph->id],

@@ -16,7 +16,7 @@ typedef enum { BY_MEMORY, BY_AXES, MEASURES } Measure;
 /* The ends that have a net in one layout. All but `count` is for the cut in hand. */
 typedef struct {
     uint64_t key;
-    int count, leaving;
+    int count, leaving, arriving;
     int left, arrived; /* vertices: all of its ends have left; some end has arrived */
     bool left_paired, arrived_paired;
 } Tally;
@@ -59,8 +59,17 @@ static Tally *tally_of(Solver *solver, const Net *net, Measure measure, Perm lay
 
 static void count_end(Solver *solver, const End *end, int change)
 {
-    for (int measure = 0; measure < measures_of(end->net); measure++)
-        tally_of(solver, end->net, measure, end->layout)->count += change;
+    for (int measure = 0; measure < MEASURES; measure++)
+        if (solver->accounts[end->net->id].tallies[measure].count > 0)
+            tally_of(solver, end->net, measure, end->layout)->count += change;
+}
+
+/* A net is counted when a cut first needs it, and kept up to date from then on. */
+static void open_account(Solver *solver, const Net *net, Measure measure)
+{
+    if (solver->accounts[net->id].tallies[measure].count == 0)
+        for (const End *end = net->ends; end; end = end->next)
+            tally_of(solver, net, measure, end->layout)->count++;
 }
 
 static int vertex_for(Solver *solver, int *vertex)
@@ -75,14 +84,40 @@ static void price_shift(Solver *solver, const Shift *shift, Tally *from, Tally *
 {
     Network *network = &solver->network;
     bool can_empty = from->leaving == from->count, is_new = to->leaving == to->count;
-    if (can_empty)
+    if (can_empty && from->leaving == 1) /* a lone site needs no vertex to stand for it */
+        from->left = shift->vertex;
+    else if (can_empty)
         network_add_arc(network, shift->vertex, vertex_for(solver, &from->left), CUT_INFINITE);
-    if (is_new)
+    if (is_new && to->arriving == 1)
+        to->arrived = shift->vertex;
+    else if (is_new)
         network_add_arc(network, vertex_for(solver, &to->arrived), shift->vertex, CUT_INFINITE);
     if (can_empty && is_new && !from->left_paired && !to->arrived_paired) {
         network_add_arc(network, from->left, to->arrived, weight);
         from->left_paired = to->arrived_paired = true;
     }
+}
+
+/* Most nets have just two ends, of which one would move, or both alike. One arc then does without tallies. */
+static bool price_pair(Network *network, const Net *net, Measure measure, const Shift *shift, int64_t weight)
+{
+    if (!net->ends->next || net->ends->next->next)
+        return false;
+    unsigned ignored = measure == BY_MEMORY ? net->unit_axes : 0;
+    const End *other = net->ends == shift->end ? net->ends->next : net->ends;
+    uint64_t from = layout_key(shift->end->layout, ignored), to = layout_key(shift->layout, ignored);
+    uint64_t theirs = layout_key(other->layout, ignored);
+    if (shift->next && (from != theirs || to != layout_key(shift->next->layout, ignored)))
+        return false;
+    if (from == to)
+        return true;
+    if (shift->next)
+        network_add_edge(network, shift->vertex, shift->next->vertex, weight);
+    else if (from == theirs)
+        network_add_arc(network, CUT_SOURCE, shift->vertex, weight);
+    else if (to == theirs)
+        network_add_arc(network, shift->vertex, CUT_SINK, weight);
+    return true;
 }
 
 static void price_net(Solver *solver, const Net *net, Measure measure)
@@ -91,14 +126,17 @@ static void price_net(Solver *solver, const Net *net, Measure measure)
     int64_t weight = measure == BY_AXES ? RESHAPE_COST
                      : net->weight      ? net->weight * solver->scale
                                         : CONSTANT_COST;
+    if (price_pair(&solver->network, net, measure, account->shifts, weight))
+        return;
+    open_account(solver, net, measure);
     for (int pricing = 0; pricing < 2; pricing++) {
         for (const Shift *shift = account->shifts; shift; shift = shift->next) {
-            Tally *to = tally_of(solver, net, measure, shift->layout);
+            Tally *to = tally_of(solver, net, measure, shift->layout); /* first, since it may be added */
             Tally *from = tally_of(solver, net, measure, shift->end->layout);
             if (from != to && pricing)
                 price_shift(solver, shift, from, to, weight);
-            else if (from != to)
-                from->leaving++;
+            from->leaving += from != to && !pricing;
+            to->arriving += from != to && !pricing;
         }
     }
     EACH (tally, account->tallies[measure]) {
@@ -196,15 +234,35 @@ static Proposals gather_proposals(const Problem *problem, Direction direction, A
     return proposals;
 }
 
-/* It is over once every proposal has had a turn since the last that helped. */
-static void take_turns(Solver *solver, const Problem *problem, Direction direction)
+/* Whether some net pays one of the small costs that break ties. */
+static bool has_ties_to_break(const Problem *problem)
+{
+    EACH (net, problem->nets)
+        if (((*net)->weight == 0 || (*net)->unit_axes) && !is_unanimous(*net))
+            return true;
+    return false;
+}
+
+static bool is_done(const Problem *problem)
+{
+    return !has_ties_to_break(problem) && prove_optimal(problem);
+}
+
+/* It is over once every proposal has had a turn since the last that helped, or, and then it returns true,
+ * once the first sweep is proven to have done all. */
+static bool take_turns(Solver *solver, const Problem *problem, Direction direction)
 {
     Arena *arena = arena_child(solver->arena);
     Proposals proposals = gather_proposals(problem, direction, arena);
-    for (int64_t turn = 0, idle = 0; idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count;
-         turn++)
+    bool done = false;
+    for (int64_t turn = 0, idle = 0;
+         !done && idle < proposals.count && turn < (int64_t)MOST_SWEEPS * proposals.count; turn++) {
         idle = take_best_of(solver, &proposals.at[turn % proposals.count]) ? 1 : idle + 1;
+        done = direction == FLOOD_ANYWHERE && turn == proposals.count - 1 && idle < proposals.count &&
+               is_done(problem);
+    }
     arena_free(arena);
+    return done;
 }
 
 /* A cut overprices a layout that some sites would leave and others take, which can hide a gain by one alone.
@@ -223,34 +281,21 @@ static void move_one_by_one(Solver *solver, const Net *net)
     }
 }
 
-/* Whether some net pays one of the small costs that break ties. */
-static bool has_ties_to_break(const Problem *problem)
-{
-    EACH (net, problem->nets)
-        if (((*net)->weight == 0 || (*net)->unit_axes) && !is_unanimous(*net))
-            return true;
-    return false;
-}
-
 bool choose_by_cuts(Problem *problem, bool probably_done)
 {
-    if (probably_done && !has_ties_to_break(problem) && prove_optimal(problem))
+    if (probably_done && is_done(problem))
         return true;
     Arena *arena = arena_child(problem->arena);
-    Solver solver = {
-        arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE, {arena}};
+    Solver solver = {arena, arena_child(arena), NEW_ARRAY(arena, Account, problem->nets.count), FINEST_SCALE,
+                     network_new(arena, problem->end_count)};
     double total = 0;
-    EACH (net, problem->nets) {
-        for (const End *end = (*net)->ends; end; end = end->next) {
-            count_end(&solver, end, 1);
+    EACH (net, problem->nets)
+        for (const End *end = (*net)->ends; end; end = end->next)
             total += 2 * (double)((*net)->weight + CONSTANT_COST);
-        }
-    }
     while (solver.scale > 1 && total * (double)solver.scale >= (double)CUT_INFINITE)
         solver.scale /= 2;
 
-    take_turns(&solver, problem, FLOOD_ANYWHERE);
-    bool proven = prove_optimal(problem);
+    bool proven = take_turns(&solver, problem, FLOOD_ANYWHERE) || prove_optimal(problem);
     if (!proven) {
         take_turns(&solver, problem, FLOOD_UPSTREAM);
         take_turns(&solver, problem, FLOOD_DOWNSTREAM);

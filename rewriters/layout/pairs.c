@@ -1,13 +1,22 @@
 #include "rewriters/layout/pairs.h"
 
+static int place_of(Perm perm, int axis)
+{
+    int place = 0;
+    while (perm.axis[place] != axis)
+        place++;
+    return place;
+}
+
 bool pair_is_in_order(Pair axes, Perm layout)
 {
-    Perm places = perm_inverse(layout);
-    return places.axis[axes.first] < places.axis[axes.second];
+    return place_of(layout, axes.first) < place_of(layout, axes.second);
 }
 
 bool pair_that_differs(const Net *net, Perm a, Perm b, int index, Pair *axes)
 {
+    if (perms_equal(a, b))
+        return false;
     for (axes->first = 0; axes->first < net->rank; axes->first++)
         for (axes->second = axes->first + 1; axes->second < net->rank; axes->second++)
             if (!(net->unit_axes & (1U << axes->first | 1U << axes->second)) &&
@@ -20,9 +29,8 @@ bool pair_into_site(const End *end, Pair axes, Pair *letters)
 {
     if (!site_can_move(end->site))
         return false;
-    Perm places = perm_inverse(end->view);
-    letters->first = __builtin_ctz(end->port->axes[places.axis[axes.first]]);
-    letters->second = __builtin_ctz(end->port->axes[places.axis[axes.second]]);
+    letters->first = __builtin_ctz(end->port->axes[place_of(end->view, axes.first)]);
+    letters->second = __builtin_ctz(end->port->axes[place_of(end->view, axes.second)]);
     return !letters_are_tied(&end->site->map, letters->first, letters->second);
 }
 

@@ -20,7 +20,7 @@ bool is_plain_transpose(const Node *node, Perm *perm)
     const Value *source = node_operand(node, 0);
     DType dtype = source->fact.type.dtype;
     return !value_is_reference(source) &&
-           !(attr_int(node, "conjugate") && (dtype == DT_UNKNOWN || dtype_is_complex(dtype)));
+           !((dtype == DT_UNKNOWN || dtype_is_complex(dtype)) && attr_int(node, "conjugate"));
 }
 
 uint64_t layout_key(Perm layout, unsigned ignored)
@@ -244,10 +244,12 @@ static void find_nets(Problem *problem, Scope *scope, Graph *graph)
         if ((!scope->needed[node->id] && node->op != OP_INPUT) || dissolve(scope, node))
             continue;
         scope->ends[node->id] = NEW_ARRAY(arena, End, node->operands.count + node->results.count);
+        problem->end_count += node->operands.count + node->results.count;
         EACH (result, node->results)
             add_net(problem, scope, *result, traits[node->id]);
     }
     scope->ends[graph->sink->id] = NEW_ARRAY(arena, End, graph->sink->operands.count);
+    problem->end_count += graph->sink->operands.count;
     EACH_NODE (node, graph)
         if (scope->ends[node->id])
             add_ends(scope, node);

@@ -57,7 +57,7 @@ typedef struct {
         Net **nets;  /* by value id */
         Perm *views; /* by value id */
     } * scopes;      /* by graph id */
-    int scope_count;
+    int scope_count, end_count;
     bool batch_is_unknown;
 } Problem;
 

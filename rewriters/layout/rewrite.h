@@ -28,6 +28,7 @@ Value *perm_literal(Rewrite *rewrite, Graph *graph, Perm perm);
 /* collapse.c. Cancels, composes and shares transposes, folds them into constants, and turns those that move
  * no data into reshapes. False if there was nothing to do. */
 bool collapse(Rewrite *rewrite);
+bool transpose_is_gated(const Node *node); /* control edges lead to it, from it or to its permutation */
 
 /* A nameless Reshape to `type`, if a constant shape can say it; or NULL. */
 Node *try_reshape(const Node *like, Value *operand, Type type);
