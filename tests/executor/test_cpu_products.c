@@ -62,6 +62,8 @@ static const char *const winograd_convolutions[] = {
     ("y = Conv(#[1,23,17,48], #[48,48,3,3]) dilations=[3,2]" SAME),
     ("y = Conv(#[2,131,64], #[70,64,3], #[70]) dilations=[2]" SAME),
     ("y = Conv(#[1,15,11,64], #[64,64,3,1])" SAME),
+    ("y = Conv(#[1,7,17,64], #[67,64,1,7], #[67])" SAME),
+    ("y = Conv(#[2,19,5,65], #[7,1,65,64]) filter=hwio dilations=[2,1] pads=[5,0,7,0]" NHWC),
     ("y = Conv(#[2,5,8,7,33], #[40,33,3,3,3]) strides=[2,1,1]" SAME),
     ("y = FusedConv(#[1,16,15,40], #[41,40,3,3], #[41], #[1,16,15,41]) activation=Relu" SAME),
     ("y = FusedConv(#[1,16,15,40], #[41,40,3,3], _, #[1,16,15,41]) activation=LeakyRelu alpha=0.1 "

@@ -1,6 +1,6 @@
-/* Filters of 3 taps by Winograd's method. The result is cut into patches; the image under each is transformed
- * to a grid of points, each point is one product over the channels, and the products are transformed back.
- * Taps along the depth count as further channels. */
+/* Filters of 3 or 7 taps by Winograd's method. The result is cut into patches; the image under each is
+ * transformed to a grid of points, each point is one product over the channels, and the products are
+ * transformed back. Taps along the depth count as further channels. */
 #include "executor/cpu/kernels/convolution.h"
 #include "executor/cpu/kernels/winograd.h"
 
@@ -14,7 +14,8 @@ typedef struct {
     int64_t stride;
 } Patch;
 
-VECTORIZABLE void load_vector(const Patch *patch, int64_t channel, int64_t left, int high, int wide)
+VECTORIZABLE void load_vector(const Patch *patch, int64_t channel, int64_t left, Filtering high,
+                              Filtering wide)
 {
     Vec rows[MOST_POINTS][MOST_POINTS], line[MOST_POINTS];
     UNROLLED
@@ -39,7 +40,7 @@ VECTORIZABLE void load_vector(const Patch *patch, int64_t channel, int64_t left,
 }
 
 VECTORIZABLE void store_vector(const Patch *patch, const Convolution *conv, int64_t channel, int64_t left,
-                               int high, int wide)
+                               Filtering high, Filtering wide)
 {
     Vec columns[MOST_POINTS][MOST_POINTS], line[MOST_POINTS];
     const float *from = patch->points + channel;
@@ -50,7 +51,7 @@ VECTORIZABLE void store_vector(const Patch *patch, const Convolution *conv, int6
             line[j] = vec_load(from);
         transform_products(line, wide);
         UNROLLED
-        for (int j = 0; j < wide; j++)
+        for (int j = 0; j < results_of(wide); j++)
             columns[j][i] = line[j];
     }
     const Finish *finish = &conv->finish;
@@ -59,10 +60,10 @@ VECTORIZABLE void store_vector(const Patch *patch, const Convolution *conv, int6
     Vec low = vec_splat(finish->low), top = vec_splat(finish->high);
     Vec bias = finish->bias ? vec_load_some(finish->bias + channel, left) : (Vec){0};
     UNROLLED
-    for (int j = 0; j < wide; j++) {
+    for (int j = 0; j < results_of(wide); j++) {
         transform_products(columns[j], high);
         UNROLLED
-        for (int i = 0; i < high; i++) {
+        for (int i = 0; i < results_of(high); i++) {
             int64_t at = patch->y_at[i][j];
             if (at < 0)
                 continue;
@@ -73,13 +74,34 @@ VECTORIZABLE void store_vector(const Patch *patch, const Convolution *conv, int6
     }
 }
 
+/* From one vector of each tap, `tap_stride` apart, to one of each point. */
+VECTORIZABLE void transform_taps(float *to, int64_t point_stride, const float *from, int64_t tap_stride,
+                                 Filtering high, Filtering wide)
+{
+    Vec rows[MOST_POINTS][MOST_POINTS], line[MOST_POINTS];
+    for (int j = 0; j < taps_of(wide); j++) {
+        for (int i = 0; i < taps_of(high); i++)
+            line[i] = vec_load(from + (i * taps_of(wide) + j) * tap_stride);
+        transform_filter(line, high);
+        for (int i = 0; i < points_of(high); i++)
+            rows[i][j] = line[i];
+    }
+    for (int i = 0; i < points_of(high); i++) {
+        transform_filter(rows[i], wide);
+        for (int j = 0; j < points_of(wide); j++, to += point_stride)
+            vec_store(to, rows[i][j]);
+    }
+}
+
 typedef struct {
-    int high, wide;
+    Filtering high, wide;
     void (*load)(const Patch *patch, const Convolution *conv);
     void (*store)(const Patch *patch, const Convolution *conv);
+    void (*pack)(float *to, int64_t point_stride, const float *from, int64_t tap_stride);
 } Method;
 
-#define EACH_METHOD(DO) DO(4, 4) DO(2, 2) DO(1, 4) DO(4, 1)
+#define EACH_METHOD(DO)                                                                                      \
+    DO(F4_3, F4_3) DO(F2_3, F2_3) DO(F1_1, F4_3) DO(F4_3, F1_1) DO(F1_1, F2_7) DO(F2_7, F1_1)
 #define DEFINE(high, wide)                                                                                   \
     static void load_##high##x##wide(const Patch *patch, const Convolution *conv)                            \
     {                                                                                                        \
@@ -96,10 +118,14 @@ typedef struct {
             store_vector(patch, conv, channel, LANES, high, wide);                                           \
         if (channel < count)                                                                                 \
             store_vector(patch, conv, channel, count - channel, high, wide);                                 \
+    }                                                                                                        \
+    static void pack_##high##x##wide(float *to, int64_t point_stride, const float *from, int64_t tap_stride) \
+    {                                                                                                        \
+        transform_taps(to, point_stride, from, tap_stride, high, wide);                                      \
     }
 EACH_METHOD(DEFINE)
 
-#define ROW(high, wide) {high, wide, load_##high##x##wide, store_##high##x##wide},
+#define ROW(high, wide) {high, wide, load_##high##x##wide, store_##high##x##wide, pack_##high##x##wide},
 static const Method methods[] = {EACH_METHOD(ROW)};
 
 _Static_assert(FORM_WINOGRAD + COUNT_OF(methods) == PACKED_FORMS, "each method has a form of the weights");
@@ -115,15 +141,15 @@ typedef struct {
 } Plan;
 
 /* With a dilation a patch's pixels are that far apart, and so many patches interleave. */
-static int64_t patch_count(const WindowAxis *axis, int size)
+static int64_t patch_count(const WindowAxis *axis, Filtering filtering)
 {
-    int64_t span = size * axis->dilation;
+    int64_t span = results_of(filtering) * axis->dilation;
     return axis->output / span * axis->dilation + smaller(axis->output % span, axis->dilation);
 }
 
-static int64_t patch_start(const WindowAxis *axis, int size, int64_t index)
+static int64_t patch_start(const WindowAxis *axis, Filtering filtering, int64_t index)
 {
-    return index / axis->dilation * size * axis->dilation + index % axis->dilation;
+    return index / axis->dilation * results_of(filtering) * axis->dilation + index % axis->dilation;
 }
 
 static void load_patch(const Plan *plan, int64_t index, float *points)
@@ -161,14 +187,14 @@ static void store_patch(const Plan *plan, int64_t index, float *points)
     Patch patch;
     patch.points = points;
     patch.stride = plan->sum_stride;
-    for (int64_t i = 0, h = top; i < method->high; i++, h += down->dilation)
-        for (int64_t j = 0, w = left; j < method->wide; j++, w += across->dilation)
+    for (int64_t i = 0, h = top; i < results_of(method->high); i++, h += down->dilation)
+        for (int64_t j = 0, w = left; j < results_of(method->wide); j++, w += across->dilation)
             patch.y_at[i][j] = h < down->output && w < across->output
                                    ? ((first_row + h) * across->output + w) * conv->outputs
                                    : -1;
     method->store(&patch, conv);
-    for (int i = 0; finish_has_rest(&conv->finish) && i < method->high; i++)
-        for (int j = 0; j < method->wide && patch.y_at[i][j] >= 0; j++)
+    for (int i = 0; finish_has_rest(&conv->finish) && i < results_of(method->high); i++)
+        for (int j = 0; j < results_of(method->wide) && patch.y_at[i][j] >= 0; j++)
             finish_span(&conv->finish, conv->y, patch.y_at[i][j], conv->outputs);
 }
 
@@ -199,25 +225,6 @@ static void run_block(const Plan *plan, Range patches, float *space, int part, i
         store_patch(plan, patches.first + i, sums + i * plan->columns);
 }
 
-/* From one vector of each tap, `tap_stride` apart, to one of each point. */
-static void transform_taps(float *to, const float *from, int64_t tap_stride, const Plan *plan)
-{
-    int high = plan->method->high, wide = plan->method->wide;
-    Vec rows[MOST_POINTS][MOST_POINTS] = {0}, line[MOST_POINTS] = {0};
-    for (int j = 0; j < taps_of(wide); j++) {
-        for (int i = 0; i < taps_of(high); i++)
-            line[i] = vec_load(from + (i * taps_of(wide) + j) * tap_stride);
-        transform_filter(line, high);
-        for (int i = 0; i < points_of(high); i++)
-            rows[i][j] = line[i];
-    }
-    for (int i = 0; i < points_of(high); i++) {
-        transform_filter(rows[i], wide);
-        for (int j = 0; j < points_of(wide); j++, to += plan->depth * plan->columns)
-            vec_store(to, rows[i][j]);
-    }
-}
-
 /* Each thread packs a panel of the plain filter in its part of `space`, and transforms that. */
 static void pack_points(float *packed, const Plan *plan, float *space)
 {
@@ -233,8 +240,9 @@ static void pack_points(float *packed, const Plan *plan, float *space)
         int64_t tap_floats = filter->rows * panel_width(filter->columns, first);
         for (int64_t d = 0; d < deep; d++)
             for (int64_t at = 0; at < tap_floats; at += LANES)
-                transform_taps(packed + first * plan->depth + d * tap_floats + at,
-                               plain + d * (filter->taps / deep) * tap_floats + at, tap_floats, plan);
+                plan->method->pack(packed + first * plan->depth + d * tap_floats + at,
+                                   plan->depth * plan->columns,
+                                   plain + d * (filter->taps / deep) * tap_floats + at, tap_floats);
     }
 }
 

@@ -35,8 +35,8 @@ static inline int64_t round_up(int64_t count, int64_t unit)
 VECTORIZABLE void prefetch_floats(const float *array, int64_t at, int count)
 {
     UNROLLED
-    for (int i = 0; i < count;
-         i += LINE_FLOATS) /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer could not go there */
+    for (int i = 0; i < count; i += LINE_FLOATS)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer could not go there */
         __builtin_prefetch((const void *)((uintptr_t)array + (at + i) * sizeof(float)));
 }
 
@@ -72,7 +72,7 @@ static inline int64_t panel_width(int64_t columns, int64_t first)
 void pack_matrix(float *packed, const Matrix *matrix) PER_ISA(pack_matrix);
 void pack_on_every_thread(float *packed, const Matrix *matrix) PER_ISA(pack_on_every_thread);
 
-enum { FORM_PANELS, FORM_DEPTHWISE, FORM_WINOGRAD, PACKED_FORMS = FORM_WINOGRAD + 4 };
+enum { FORM_PANELS, FORM_DEPTHWISE, FORM_WINOGRAD, PACKED_FORMS = FORM_WINOGRAD + 6 };
 
 /* Room for one form of the node's second operand. `stale` unless it holds that from an earlier run. */
 Status packed_weights(Cpu *cpu, Call *call, int form, int64_t count, float **packed, bool *stale)
