@@ -95,11 +95,33 @@ static bool keep_trailing(AxisMap *map)
     return known_axes(map->node, 1, map->letters, &map->barriers);
 }
 
+/* Runtimes fuse attention only with its softmax along the last axis, and for any other they transpose twice.
+ */
+static bool weighs_rows(const Node *node, int rank)
+{
+    enum { FARTHEST = 4 };
+    Letters axis;
+    if (node->op != OP_SOFTMAX || rank < 2 || !known_axes(node, 1, rank, &axis) || axis != 1U << (rank - 1))
+        return false;
+    for (int steps = 0; node && steps < FARTHEST; steps++) {
+        const Node *mover = NULL;
+        EACH_USE (use, node_result(node, 0)) {
+            Op op = use->reader->op;
+            if (op == OP_MAT_MUL || op == OP_EINSUM)
+                return true;
+            if (op == OP_RESHAPE || op == OP_UNSQUEEZE || op == OP_TRANSPOSE)
+                mover = use->reader;
+        }
+        node = mover;
+    }
+    return false;
+}
+
 bool axes_along(AxisMap *map)
 {
     Letters all = start_from_operand(map, 0);
     map_results(map, all);
-    if (attr_int(map->node, "trailing"))
+    if (attr_int(map->node, "trailing") || weighs_rows(map->node, map->letters))
         return keep_trailing(map);
     map_operand(map, 1, AXES_NAMED, all);
     return true;

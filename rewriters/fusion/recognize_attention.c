@@ -34,7 +34,7 @@ typedef struct {
 
 static bool read_product(Product *product, const Node *node, int rank, Arena *scratch)
 {
-    const Fact *in[] = {&node_operand(node, 0)->fact, &node_operand(node, 1)->fact};
+    const Fact *in[] = {&node->operands.at[0]->value->fact, &node->operands.at[1]->value->fact};
     if (in[0]->type.rank != rank || in[1]->type.rank != rank || node_result(node, 0)->fact.type.rank != rank)
         return false;
     if (node->op == OP_EINSUM) {

@@ -145,6 +145,8 @@ TEST(what_depends_on_the_order_stays)
     assert_stays(FIRST "y = Dropout(t, 0.5, true)" BACK);
     assert_stays(FIRST "y = Softmax(t, 3) trailing=1" BACK);
     assert_stays(FIRST "y = Relu(t) pinned" BACK);
+    assert_stays("q = Input : f32[2,3,4]; t = Transpose(q, [0,2,1]); w = Softmax(t, -1); "
+                 "r = Reshape(w, [1,2,4,3]); y = MatMul(r, f32[3,5]{random 1})");
     assert_stays(FIRST "y = Resize(t, _, f32[4]{1, 1, 2, 2}) mode=linear" BACK);
     assert_stays(
         "x = Input : f32[2,3]; p = Input(i64[2]{1, 0}) : i64[2]; t = Transpose(x, p); y = Transpose(t, p)");
