@@ -5,7 +5,7 @@
 #include "rewriters/layout/strategy.h"
 
 /* The search gives up after this many ends, so that all explanations together stay linear. */
-enum { FURTHEST = 2000, FURTHEST_AMONG_MANY = 50, MANY = 1000 };
+enum { FURTHEST = 2000, FURTHEST_AMONG_MANY = 50, MANY = 1000, MOST_SIBLINGS = 8 };
 
 typedef struct {
     const End *end;
@@ -84,6 +84,11 @@ static const char *explain_side(Explainer *explainer, const End *end, Pair axes)
 {
     Arena *arena = explainer->problem->model->arena;
     const End *wall = find_wall(explainer, end, axes);
+    /* An end that would take either order only goes along with another that has the same. */
+    int looks = 0;
+    for (const End *other = end->net->ends; other && !wall && looks++ < MOST_SIBLINGS; other = other->next)
+        if (other != end && pair_is_in_order(axes, other->layout) == pair_is_in_order(axes, end->layout))
+            wall = find_wall(explainer, other, axes);
     if (wall)
         return describe(wall, arena);
     const Node *node =

@@ -129,6 +129,14 @@ TEST(each_transpose_is_explained)
     result = laid_out(parse_model(INPUT "t = Transpose(x); y = Opaque(t) kind=Odd : f32[2]"),
                       (gopt_optimize_options){0});
     assert_string_equal(result->reasons[0]->downstream, "node 'y' (Odd), which graphopt does not know");
+
+    static const char *const readers[] = {"s = Size(t); y = Opaque(t) kind=Odd : f32[2]; return s, y",
+                                          "y = Opaque(t) kind=Odd : f32[2]; s = Size(t); return s, y"};
+    for (int i = 0; i < COUNT_OF(readers); i++) {
+        result = laid_out(parse_model(arena_printf(test_arena(), INPUT "t = Transpose(x); %s", readers[i])),
+                          (gopt_optimize_options){0});
+        assert_string_equal(result->reasons[0]->downstream, "node 'y' (Odd), which graphopt does not know");
+    }
 }
 
 TEST(a_long_dead_chain_of_transposes_needs_no_deep_stack)
