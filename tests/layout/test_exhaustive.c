@@ -198,7 +198,7 @@ TEST(what_is_called_optimal_is_so)
                   score.above ? 100 * score.excess / score.above : 0, 100 * score.worst);
     assert_true(score.searched >= random_graph_count(GRAPHS) * 2 / 3);
     assert_true(score.claimed >= score.searched * 0.8);
-    assert_true(score.above <= score.searched * 0.015);
+    assert_true(score.above <= score.searched * 0.01);
 }
 
 RUN_TESTS(cmocka_unit_test(the_search_finds_known_optima), cmocka_unit_test(what_is_called_optimal_is_so))
