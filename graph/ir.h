@@ -138,8 +138,9 @@ struct gopt_model {
 /* model.c */
 Model *model_new(Format format); /* with an empty main graph; NULL without memory */
 void model_release(Model *model);
-Model *model_retain(const Model *model, Arena *until); /* keeps it alive until that arena goes */
-void model_release_with(Model *model, Arena *arena);   /* hands the caller's reference to the arena */
+Model *model_retain(const Model *model, Arena *until);       /* keeps it alive until that arena goes */
+void model_release_with(Model *model, Arena *arena);         /* hands the caller's reference to the arena */
+bool model_maps(const Model *model, const Tensor *constant); /* whether it lies in a mapped file */
 /* Frees the pages that a constant, or with NULL any, takes in a mapped file. They come back when they are
  * read. */
 void model_evict(const Model *model, const Tensor *constant);

@@ -48,6 +48,14 @@ Model *model_retain(const Model *model, Arena *until)
     return shared;
 }
 
+bool model_maps(const Model *model, const Tensor *constant)
+{
+    EACH (mapping, model->mappings)
+        if ((uintptr_t)constant->data - (uintptr_t)mapping->start < mapping->size)
+            return true;
+    return false;
+}
+
 void model_evict(const Model *model, const Tensor *constant)
 {
     uintptr_t page = sysconf(_SC_PAGESIZE);

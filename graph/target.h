@@ -15,7 +15,8 @@ typedef enum {
     PREFERS_BATCH_NORM = 1 << 4, /* to a Mul and an Add, for channels-first images */
     HAS_EPILOGUES = 1 << 5,      /* the convolutions and the product of graph/ops/fused.def */
     HAS_CHAINS = 1 << 6,         /* its Chain */
-    HAS_ANY_RESIZE = 1 << 7      /* Resize interpolates channels-last images as well as any */
+    HAS_ANY_RESIZE = 1 << 7,     /* Resize interpolates channels-last images as well as any */
+    PACKS_WEIGHTS = 1 << 8       /* it runs the model in this process, on its own copy of the weights */
 } Forms;
 
 #define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)

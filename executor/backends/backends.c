@@ -19,7 +19,7 @@ typedef struct {
 static const Entry entries[] = {
     {&cpu_backend,
      {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC,
-      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS | HAS_ANY_RESIZE},
+      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS | HAS_ANY_RESIZE | PACKS_WEIGHTS},
      &cpu_bf16_backend},
     {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS}},
 };

@@ -1,5 +1,6 @@
 /* The chains of scales and shifts before and after a layer go into its weights and its bias. Both are
  * gathered first, so that the weights are written once. */
+#include "graph/census.h"
 #include "graph/edit.h"
 #include "graph/shapes/layers.h"
 #include "rewriters/fusion/fuse_rules.h"
@@ -181,6 +182,17 @@ static bool is_own(const Value *constant)
     return constant->producer ? sole_const_behind(constant) != NULL : !constant->uses->next;
 }
 
+/* Scaled weights would stay in memory beside the back end's copy, to save a short pass over the result. */
+static bool is_cheaper_apart(const Fold *fold)
+{
+    enum { LARGE = 1 << 20, WEIGHTS_PER_RESULT = 6 };
+    int64_t weights = (int64_t)tensor_bytes(fold->weights.tensor),
+            result = value_bytes(node_result(fold->layer, 0));
+    return target_has(fold->rewriter, PACKS_WEIGHTS) && weights >= LARGE && result >= 0 &&
+           result < weights / WEIGHTS_PER_RESULT &&
+           model_maps(fold->layer->graph->model, fold->weights.tensor);
+}
+
 static const char *find_obstacle(Fold *fold)
 {
     const Value *weights = node_operand(fold->layer, 1), *bias = node_operand(fold->layer, BIAS_SLOT);
@@ -191,6 +203,8 @@ static const char *find_obstacle(Fold *fold)
         return "its groups are unknown, or it is empty";
     if (scales(fold) && !is_own(weights) && tensor_bytes(weights->fact.constant) > LARGEST_COPIED)
         return "its weights are shared";
+    if (scales(fold) && is_cheaper_apart(fold))
+        return "a second copy of its weights would cost more memory than the scale costs time";
     if (bias && !value_is_fixed(bias))
         return "its bias is not constant";
     const Type *type = bias ? &bias->fact.type : NULL;

@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-static const Model *fused_for(const char *backend, const Model *model)
+static const Model *fused_for(const char *backend, const char *passes, const Model *model)
 {
-    gopt_optimize_options options = {sizeof options, .passes = "fuse-kernels"};
+    gopt_optimize_options options = {sizeof options, .passes = passes};
     if (backend)
         assert_ok(gopt_backend_target(&options.target, backend, &err));
     gopt_optimization *result;
@@ -24,7 +24,8 @@ static const Model *fused_for(const char *backend, const Model *model)
 /* `line` is the result's last node, and `count` says how many it has beside the inputs. */
 static void assert_fuses(const char *text, const char *line, int count)
 {
-    const Model *model = fused_for("cpu", parse_model(arena_printf(test_arena(), INPUTS "%s", text)));
+    const Model *model =
+        fused_for("cpu", "fuse-kernels", parse_model(arena_printf(test_arena(), INPUTS "%s", text)));
     assert_contains(model_print(model, test_arena(), 0), line);
     EACH_NODE (node, model->main)
         count -= node->op != OP_INPUT;
@@ -83,14 +84,35 @@ TEST(a_long_chain_is_cut)
 TEST(files_never_hold_a_fusion)
 {
     const Model *model = parse_model(INPUTS "c = Conv(x, w); y = Relu(c)");
-    assert_contains(model_print(fused_for(NULL, model), test_arena(), 0), "y = Relu(c)");
-    assert_fails(gopt_model_save(fused_for("cpu", model), scratch_path("fused.onnx"), &err), GOPT_UNSUPPORTED,
-                 "");
-    assert_fails(gopt_model_save(fused_for("cpu", model), scratch_path("fused.pb"), &err), GOPT_UNSUPPORTED,
-                 "");
+    assert_contains(model_print(fused_for(NULL, "fuse-kernels", model), test_arena(), 0), "y = Relu(c)");
+    assert_fails(gopt_model_save(fused_for("cpu", "fuse-kernels", model), scratch_path("fused.onnx"), &err),
+                 GOPT_UNSUPPORTED, "");
+    assert_fails(gopt_model_save(fused_for("cpu", "fuse-kernels", model), scratch_path("fused.pb"), &err),
+                 GOPT_UNSUPPORTED, "");
 }
 
-RUN_TESTS(cmocka_unit_test(a_convolution_takes_its_epilogue),
+static bool keeps_its_scale(const char *backend, int rows, bool is_mapped)
+{
+    Model *model = parse_model(arena_printf(
+        test_arena(),
+        "x = Input : f32[%d,512]; p = MatMul(x, f32[512,512]{random 1}); y = Mul(p, f32[512]{random 2})",
+        rows));
+    const Tensor *weights = node_operand(model_find(model, "p")->producer, 1)->fact.constant;
+    if (is_mapped)
+        PUSH(model->arena, model->mappings, (Mapping){weights->data, tensor_bytes(weights)});
+    return value_is(model_find(fused_for(backend, "fuse", model), "y"), OP_MUL);
+}
+
+TEST(weights_that_dwarf_their_result_stay_in_the_file)
+{
+    assert_true(keeps_its_scale("cpu", 8, true));
+    assert_false(keeps_its_scale("cpu", 100, true));
+    assert_false(keeps_its_scale("cpu", 8, false));
+    assert_false(keeps_its_scale(NULL, 8, true));
+}
+
+RUN_TESTS(cmocka_unit_test(weights_that_dwarf_their_result_stay_in_the_file),
+          cmocka_unit_test(a_convolution_takes_its_epilogue),
           cmocka_unit_test(a_matrix_product_takes_its_epilogue),
           cmocka_unit_test(what_would_change_the_result_stays_apart),
           cmocka_unit_test(pointwise_ops_become_a_chain), cmocka_unit_test(a_long_chain_is_cut),
