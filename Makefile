@@ -3,8 +3,9 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SANITIZERS ?= address,undefined
 
-BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev libigraph-dev
+BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev \
+                  libigraph-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev python3-venv
 
 install := cmake/install-packages.sh

@@ -33,7 +33,7 @@ static gopt_status malformed(const Flag *flag, const char *value, gopt_error *er
     return usage_error(err, "%s takes %s, not '%s'", flag->name, flag->value, value);
 }
 
-static bool ends_with(const char *text, const char *end)
+bool ends_with(const char *text, const char *end)
 {
     return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
 }
@@ -179,12 +179,18 @@ static const Flag flags[] = {
     {"--opset", "N", OPTIMIZE, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
      "say why each transpose stays, and why rules declined"},
-    {"--no-verify", NULL, OPTIMIZE, set_switch, FIELD(no_verify),
+    {"--no-verify", NULL, OPTIMIZE | RUN | BENCH, set_switch, FIELD(no_verify),
      "do not compare the result with the original"},
-    {"--trace", "FILE.json", OPTIMIZE | RUN | BENCH, set_text, FIELD(trace),
+    {"--trace", "FILE.json", OPTIMIZE | RUN | BENCH, set_text, FIELD(profile_files[GOPT_FILE_TRACE]),
      "write a Chrome trace; without a file, to trace.json"},
-    {"--cost-graph", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(cost_graph),
-     "write the result's measured CostGraphDef: .pb or .pbtxt"},
+    {"--cost-graph", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(profile_files[GOPT_FILE_COST_GRAPH]),
+     "write the result's measured CostGraphDef: .pb or .pbtxt; with more, .json"},
+    {"--report", "FILE.html", OPTIMIZE | RUN | BENCH, set_text, FIELD(profile_files[GOPT_FILE_REPORT]),
+     "write a page that shows where the time goes"},
+    {"--graph", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(profile_files[GOPT_FILE_GRAPH]),
+     "write the measured graph: .dot or .graphml"},
+    {"--metrics", "FILE", OPTIMIZE | RUN | BENCH, set_text, FIELD(profile_files[GOPT_FILE_METRICS]),
+     "write counts, bytes and times for a dashboard"},
     {"--backend", "cpu|reference", OPTIMIZE | RUN | BENCH | VERIFY, set_text, FIELD(run.backend),
      "where graphs run; cpu by default"},
     {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY, set_number, FIELD(run.threads),
@@ -193,8 +199,8 @@ static const Flag flags[] = {
      "of the factors in products; bf16 reports its error"},
     {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH, set_option, FIELD(run.no_memory_plan),
      "give every tensor fresh memory"},
-    {"--iterations", "N", BENCH, set_number, FIELD(iterations),
-     "the runs to time; by default a second's worth"},
+    {"--iterations", "N", OPTIMIZE | RUN | BENCH, set_number, FIELD(iterations),
+     "the runs to time; by default a second or two's worth"},
     {"--baseline", NULL, BENCH, set_switch, FIELD(baseline), "time the model as it is written, too"},
     {"--json", NULL, ANY, set_switch, FIELD(json), "print one JSON object instead of the summary"},
     {"--help", NULL, ANY, set_switch, FIELD(help), "print this"},

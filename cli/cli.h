@@ -16,6 +16,8 @@
 
 typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2, BENCH = 1 << 3, VERIFY = 1 << 4 } Command;
 
+enum { PROFILE_FILES = GOPT_FILE_METRICS + 1 };
+
 typedef struct {
     const char **at;
     size_t count;
@@ -23,7 +25,8 @@ typedef struct {
 
 typedef struct {
     Command command;
-    const char *model, *other_model, *output, *out_dir, *trace, *cost_graph;
+    const char *model, *other_model, *output, *out_dir;
+    const char *profile_files[PROFILE_FILES]; /* by gopt_profile_file */
     bool help, version, json, no_verify, explain;
     bool baseline;
     int iterations;        /* 0 unless given */
@@ -40,6 +43,7 @@ typedef struct {
 gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_error *err);
 void free_arguments(Arguments *arguments);
 void print_help(Command command);
+bool ends_with(const char *text, const char *end); /* in any letter case */
 
 /* What a command has made so far; NULL where it has not. */
 typedef struct {
@@ -48,7 +52,7 @@ typedef struct {
     gopt_summary *before, *after;
     gopt_optimization *optimization;
     gopt_verification *verification;
-    gopt_profile *original_profile, *optimized_profile;
+    gopt_profile *profile;
     gopt_results *results;
     gopt_timing *timing, *baseline;
     bool is_rough; /* it ran in less than fp32, with this error */
@@ -58,6 +62,14 @@ typedef struct {
 /* commands.c */
 gopt_status run_job(Job *job, gopt_error *err);
 void free_job(Job *job);
+
+/* profiling.c */
+bool wants_profile(const Arguments *arguments);
+gopt_status check_profile_files(const Arguments *arguments, gopt_error *err);
+gopt_status take_profile(Job *job, gopt_error *err);
+gopt_status save_profile_files(const Job *job, gopt_error *err); /* all or none */
+void take_back_profile_files(const Arguments *arguments, int count);
+void print_profile(const Job *job);
 
 /* text_report.c and json_report.c */
 void print_text_report(const Job *job);

@@ -1,40 +1,14 @@
 /* What each command does, step by step. */
 #include "cli.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    if (!a || !b)
-        return false;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static gopt_status check_report_path(const Arguments *arguments, const char *path, gopt_error *err)
-{
-    if (is_same_file(path, arguments->model) || is_same_file(path, arguments->output))
-        return usage_error(err, "%s: a trace or cost graph would overwrite the model there", path);
-    return GOPT_OK;
-}
 
 /* Whatever can be refused before the long work is. */
 static gopt_status check_destinations(const Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
-    TRY(check_report_path(arguments, arguments->trace, err));
-    TRY(check_report_path(arguments, arguments->cost_graph, err));
-    if (is_same_file(arguments->trace, arguments->cost_graph))
-        return usage_error(err, "%s: the trace and the cost graph need a file each", arguments->trace);
-    if (arguments->output)
-        TRY(gopt_model_can_save(job->model, arguments->output, err));
-    if (arguments->trace)
-        TRY(gopt_trace_save(NULL, NULL, NULL, arguments->trace, err));
-    return arguments->cost_graph ? gopt_cost_graph_save(NULL, arguments->cost_graph, err) : GOPT_OK;
+    TRY(check_profile_files(arguments, err));
+    return arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
 }
 
 static gopt_status load(gopt_model **model, const char *path, Names fetches, gopt_error *err)
@@ -49,17 +23,6 @@ static gopt_status load(gopt_model **model, const char *path, Names fetches, gop
     return status;
 }
 
-static gopt_status profile(Job *job, gopt_error *err)
-{
-    const Arguments *arguments = job->arguments;
-    if (arguments->trace)
-        TRY(gopt_profile_model(&job->original_profile, job->model, arguments->inputs, &arguments->run, err));
-    if (arguments->trace || arguments->cost_graph)
-        TRY(gopt_profile_model(&job->optimized_profile, job->optimization->model, arguments->inputs,
-                               &arguments->run, err));
-    return GOPT_OK;
-}
-
 static gopt_status save_product(const Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
@@ -71,28 +34,13 @@ static gopt_status save_product(const Job *job, gopt_error *err)
     return gopt_model_save(job->optimization->model, arguments->output, err);
 }
 
-/* Devices, pipes and links are not ours to remove. */
-static void take_back(const char *path)
-{
-    struct stat info;
-    if (path && lstat(path, &info) == 0 && S_ISREG(info.st_mode))
-        (void)remove(path);
-}
-
 /* The model goes last, since it may replace the original and so cannot be taken back. */
 static gopt_status save(const Job *job, gopt_error *err)
 {
-    const char *trace = job->arguments->trace, *cost_graph = job->arguments->cost_graph;
-    if (trace)
-        TRY(gopt_trace_save(job->optimization, job->original_profile, job->optimized_profile, trace, err));
-    gopt_status status = cost_graph ? gopt_cost_graph_save(job->optimized_profile, cost_graph, err) : GOPT_OK;
-    if (status == GOPT_OK) {
-        status = save_product(job, err);
-        if (status != GOPT_OK)
-            take_back(cost_graph);
-    }
+    TRY(save_profile_files(job, err));
+    gopt_status status = save_product(job, err);
     if (status != GOPT_OK)
-        take_back(trace);
+        take_back_profile_files(job->arguments, PROFILE_FILES);
     return status;
 }
 
@@ -105,7 +53,7 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
     TRY(gopt_summarize(&job->after, result, arguments->inputs, err));
     if (!arguments->no_verify)
         TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, err));
-    TRY(profile(job, err));
+    TRY(take_profile(job, err));
     return save(job, err);
 }
 
@@ -137,7 +85,7 @@ static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error
         TRY(gopt_time_model(&job->baseline, job->model, arguments->inputs, &arguments->run,
                             arguments->iterations, err));
     TRY(measure_precision(job, err));
-    TRY(profile(job, err));
+    TRY(take_profile(job, err));
     return save(job, err);
 }
 
@@ -147,7 +95,7 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
     TRY(optimize_for(job, target, err));
     TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
     TRY(measure_precision(job, err));
-    TRY(profile(job, err));
+    TRY(take_profile(job, err));
     return save(job, err);
 }
 
@@ -185,8 +133,7 @@ void free_job(Job *job)
     gopt_timing_free(job->baseline);
     gopt_timing_free(job->timing);
     gopt_results_free(job->results);
-    gopt_profile_free(job->optimized_profile);
-    gopt_profile_free(job->original_profile);
+    gopt_profile_free(job->profile);
     gopt_verification_free(job->verification);
     gopt_optimization_free(job->optimization);
     gopt_summary_free(job->after);

@@ -87,9 +87,12 @@ static json_t *verdict(const gopt_verification *verification)
     if (!verification)
         return json_null();
     ARRAY(notes, verification->note_count, text(verification->notes[i]));
-    return json_pack("{ss sI so so}", "coverage", coverages[verification->coverage], "tensors_compared",
+    ARRAY(outputs, verification->output_count,
+          json_pack("{so so}", "name", text(verification->outputs[i]->name), "error",
+                    real(verification->outputs[i]->error)));
+    return json_pack("{ss sI so so so}", "coverage", coverages[verification->coverage], "tensors_compared",
                      (json_int_t)verification->tensors_compared, "largest_error",
-                     real(verification->largest_error), "notes", notes);
+                     real(verification->largest_error), "notes", notes, "outputs", outputs);
 }
 
 static json_t *declined(const gopt_declined_rule *rule)
@@ -147,9 +150,11 @@ static json_t *results(const gopt_results *all)
     return json_pack("{so}", "results", outputs);
 }
 
-static json_t *seconds(const gopt_profile *profile)
+static json_t *run_seconds(const gopt_profile *profile)
 {
-    return profile ? real(gopt_profile_seconds(profile)) : json_null();
+    return json_pack("{so so}", "before",
+                     profile->original_seconds > 0 ? real(profile->original_seconds) : json_null(), "after",
+                     real(profile->seconds));
 }
 
 static bool print_object(json_t *object)
@@ -181,10 +186,8 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
                                "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
                                "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
     int failed = json_object_update_new(report, of_command(job, own));
-    if (job->optimized_profile)
-        failed |= json_object_set_new(report, "run_seconds",
-                                      json_pack("{so so}", "before", seconds(job->original_profile), "after",
-                                                seconds(job->optimized_profile)));
+    if (job->profile)
+        failed |= json_object_set_new(report, "run_seconds", run_seconds(job->profile));
     if (job->is_rough)
         failed |= json_object_set_new(report, "precision_error", real(job->precision_error));
     if (failed)

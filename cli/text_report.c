@@ -37,11 +37,11 @@ static Cell moved_cell(const gopt_summary *summary)
     return bytes_cell(summary->transpose_bytes, summary->unsized_transposes > 0);
 }
 
-static Cell time_cell(const gopt_profile *profile)
+static Cell time_cell(double seconds)
 {
     Cell cell = {"-"};
-    if (profile)
-        (void)snprintf(cell.chars, sizeof cell.chars, "%.2f ms", gopt_profile_seconds(profile) * 1e3);
+    if (seconds > 0)
+        (void)snprintf(cell.chars, sizeof cell.chars, "%.2f ms", seconds * 1e3);
     return cell;
 }
 
@@ -194,8 +194,9 @@ static void print_optimization(const Job *job)
     if (before->nhwc_convolutions || after->nhwc_convolutions)
         print_row("NHWC convolutions", count_cell(before->nhwc_convolutions),
                   count_cell(after->nhwc_convolutions));
-    if (job->optimized_profile)
-        print_row("one run in graphopt", time_cell(job->original_profile), time_cell(job->optimized_profile));
+    if (job->profile)
+        print_row("one run in graphopt", time_cell(job->profile->original_seconds),
+                  time_cell(job->profile->seconds));
     putchar('\n');
     print_passes(job);
     print_changes(job->optimization);
@@ -236,8 +237,6 @@ void print_text_report(const Job *job)
     if (job->is_rough)
         printf("In %s the outputs differ from fp32's by up to %.2g%% of their scale.\n",
                arguments->run.precision, 100 * job->precision_error);
-    if (arguments->cost_graph)
-        print_line("Wrote ", arguments->cost_graph, "\n");
-    if (arguments->trace)
-        print_line("Wrote ", arguments->trace, ", for ui.perfetto.dev or chrome://tracing\n");
+    if (job->profile)
+        print_profile(job);
 }

@@ -43,3 +43,17 @@ function(add_public_library name)
   target_link_options(${name} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
   set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
+
+# A part that module_load() finds beside the library, in the build tree and once installed.
+function(add_module name)
+  cmake_parse_arguments(MODULE "" "" "SOURCES;USES" ${ARGN})
+  set(folder graphopt-${PROJECT_VERSION})
+  add_library(module_${name} MODULE ${MODULE_SOURCES})
+  set_target_properties(module_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${folder})
+  target_link_libraries(module_${name} PRIVATE ${MODULE_USES})
+  target_link_options(module_${name} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  add_dependencies(graphopt module_${name})
+  include(GNUInstallDirs)
+  install(TARGETS module_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${folder})
+endfunction()

@@ -39,6 +39,11 @@ Status output_commit(Output *output, Error *err);
 Status output_check(const char *path, Arena *scratch,
                     Error *err); /* whether it could open, touching nothing */
 
+static inline void output_print(Output *output, const char *text)
+{
+    output_write(output, text, strlen(text));
+}
+
 Status file_write(const char *path, Bytes bytes, Arena *scratch, Error *err);
 Status folder_make(const char *path, Arena *scratch, Error *err); /* and its parents, where missing */
 bool path_ends_with(const char *path, const char *extension);     /* in any letter case */

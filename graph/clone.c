@@ -1,4 +1,4 @@
-#include "graph/ir.h"
+#include "graph/lineage.h"
 
 static void copy_node(Node *copy, const Node *node)
 {
@@ -6,6 +6,7 @@ static void copy_node(Node *copy, const Node *node)
     copy->device = node->device;
     copy->captures = node->captures;
     copy->record = node->record;
+    copy->lineage = lineage_of_copy(node, model);
     copy->pinned = node->pinned;
     copy->reordered = node->reordered;
     EACH (attr, node->attrs)

@@ -13,6 +13,7 @@ typedef struct gopt_model Model;
 typedef struct Graph Graph;
 typedef struct Value Value;
 typedef struct Use Use;
+typedef struct Lineage Lineage;
 
 enum {
     MAX_NESTING = 64, /* of bodies; it bounds the only recursion over the IR */
@@ -66,6 +67,9 @@ struct Node {
     bool edited;        /* the record no longer tells its op, attributes or attribute-born operands */
     bool reordered;     /* a pass changed the order of the axes that it works on */
     bool pinned;        /* something outside the graph knows it by name: it stays, and so do its results */
+
+    const Lineage *lineage; /* the nodes from before the passes that it stands for; see graph/lineage.h */
+    Node *heir;             /* what took over its readers */
 
     Graph *graph; /* NULL once removed */
     Node *previous, *next;
@@ -200,6 +204,15 @@ static inline Value *node_operand(const Node *node, int slot)
 static inline Value *node_result(const Node *node, int port)
 {
     return node->results.at[port];
+}
+
+/* Which of its owner's bodies it is. */
+static inline int body_index(const Graph *body)
+{
+    int index = 0;
+    while (body->owner->bodies.at[index] != body)
+        index++;
+    return index;
 }
 
 /* What a node waits for: its operands, then its control edges. Some may be NULL. */

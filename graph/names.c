@@ -58,6 +58,15 @@ const char *value_name(const Value *value, Arena *arena)
     return arena_printf(arena, "%s:%d", node_label(value->producer), value->port);
 }
 
+const char *node_path(const Node *node, Arena *arena)
+{
+    const char *label = *node_label(node) ? node_label(node) : node_kind(node);
+    const Node *owner = node->graph->owner;
+    if (!owner)
+        return label;
+    return arena_printf(arena, "%s/%d/%s", node_path(owner, arena), body_index(node->graph), label);
+}
+
 const char *input_name(const Node *input)
 {
     return node_result(input, 0)->name ? node_result(input, 0)->name : input->name;

@@ -10,6 +10,9 @@ Table graph_names(const Graph *graph, Arena *scratch);
 /* Gives a node, and its results where the format names those, a name made from `stem` that is not `taken`. */
 void node_claim_name(Node *node, Table *taken, const char *stem);
 
+/* node_label(), or the op if that is empty. Inside a body, OWNER/INDEX OF THE BODY/LABEL. */
+const char *node_path(const Node *node, Arena *arena);
+
 /* The node that "NODE", "NODE:PORT" or "^NODE" speaks of in a TensorFlow model's main graph, or NULL. */
 Node *model_find_node(const Model *model, const char *name, int *port);
 

@@ -1,4 +1,4 @@
-#include "graph/ir.h"
+#include "graph/lineage.h"
 
 #include <stdio.h>
 
@@ -128,6 +128,7 @@ void node_remove(Node *node)
     graph_mark_edited(node->graph);
     unlink_node(node);
     node->graph = NULL;
+    lineage_bequeath(node);
 }
 
 void use_set(Use *use, Value *value)
@@ -154,6 +155,8 @@ void use_set(Use *use, Value *value)
 
 void value_replace(Value *old, Value *new)
 {
+    if (old->producer && new)
+        old->producer->heir = new->producer;
     EACH_USE (use, old)
         use_set(use, new);
 }

@@ -1,6 +1,9 @@
-#include "profiler/timing.h"
-
+/* Timing whole runs, with no observer. */
+#include "executor/backends/backends.h"
 #include "graph/clock.h"
+#include "graph/handle.h"
+#include "graphopt/profile.h"
+#include "profiler/spread.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -33,18 +36,6 @@ static int64_t peak_resident_bytes(void)
     return kilobytes * 1024;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double quantile(const double *sorted, int count, double share)
-{
-    double place = share * (count - 1);
-    int below = (int)place, above = (int)ceil(place);
-    return sorted[below] + (sorted[above] - sorted[below]) * (place - below);
-}
-
 /* The second run is the first with its memory planned, and the processor takes a while to reach its speed. */
 static Status settle_down(double *seconds_each, Session *session, const Feeds *feeds, Error *err)
 {
@@ -57,8 +48,8 @@ static Status settle_down(double *seconds_each, Session *session, const Feeds *f
     return GOPT_OK;
 }
 
-Status time_runs(gopt_timing *timing, Session *session, const Feeds *feeds, int iterations, Arena *scratch,
-                 Error *err)
+static Status time_runs(gopt_timing *timing, Session *session, const Feeds *feeds, int iterations,
+                        Arena *scratch, Error *err)
 {
     if (iterations < 0 || iterations > MOST_RUNS)
         return FAIL(err, GOPT_USAGE, "the number of iterations must be at most %d", MOST_RUNS);
@@ -72,15 +63,53 @@ Status time_runs(gopt_timing *timing, Session *session, const Feeds *feeds, int 
         wall[i] = clock_seconds() - start;
         processor[i] = processor_seconds() - used;
     }
-    qsort(wall, count, sizeof *wall, ascending);
-    qsort(processor, count, sizeof *processor, ascending);
+    Spread spread = spread_of(wall, count);
     timing->iterations = count;
-    timing->minimum = wall[0];
-    timing->lower_quartile = quantile(wall, count, 0.25);
-    timing->median = quantile(wall, count, 0.5);
-    timing->upper_quartile = quantile(wall, count, 0.75);
-    timing->maximum = wall[count - 1];
-    timing->processor_median = quantile(processor, count, 0.5);
+    timing->minimum = spread.minimum;
+    timing->lower_quartile = spread.lower_quartile;
+    timing->median = spread.median;
+    timing->upper_quartile = spread.upper_quartile;
+    timing->maximum = spread.maximum;
+    timing->processor_median = spread_of(processor, count).median;
     timing->peak_bytes = peak_resident_bytes();
     return GOPT_OK;
+}
+
+typedef struct {
+    const Model *model;
+    const gopt_inputs *inputs;
+    const gopt_run_options *options;
+    int iterations;
+} Request;
+
+static Status time_whole_runs(void *object, Arena *arena, const void *context, Error *err)
+{
+    const Request *request = context;
+    gopt_timing *timing = object;
+    Arena *scratch = arena_child(arena);
+    RunOptions options;
+    Session *session;
+    Feeds feeds;
+    TRY(run_options_read(&options, request->options, err));
+    report_progress(&options, "timing");
+    double start = clock_seconds();
+    TRY(session_open_in(&session, scratch, request->model, &options.session, err));
+    TRY(run_on_any_inputs(&feeds, session, request->model, request->inputs, scratch, err));
+    timing->first = clock_seconds() - start;
+    timing->threads = run_options_threads(&options);
+    TRY(time_runs(timing, session, &feeds, request->iterations, scratch, err));
+    arena_free(scratch);
+    return GOPT_OK;
+}
+
+Status gopt_time_model(gopt_timing **out, const Model *model, const gopt_inputs *inputs,
+                       const gopt_run_options *options, int iterations, Error *err)
+{
+    return handle_make(out, sizeof **out, time_whole_runs, &(Request){model, inputs, options, iterations},
+                       err);
+}
+
+void gopt_timing_free(gopt_timing *timing)
+{
+    handle_free(timing);
 }

@@ -9,8 +9,9 @@
 Status register_builtin_passes(Registry *registry, Error *err)
 {
     static const Pass passes[] = {
-        {"cleanup", cleanup_pass},           {"fuse", fuse_pass},           {"layout", layout_pass},
-        {"fuse-kernels", fuse_kernels_pass}, {"recognize", recognize_pass}, {"spell", spell_pass},
+        {"cleanup", cleanup_pass},     {"fuse", fuse_pass},
+        {"layout", layout_pass},       {"fuse-kernels", fuse_kernels_pass, .keeps_layouts = true},
+        {"recognize", recognize_pass}, {"spell", spell_pass},
     };
     for (int i = 0; i < COUNT_OF(passes); i++)
         TRY(registry_add(registry, passes[i], err));

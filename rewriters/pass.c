@@ -109,7 +109,8 @@ static Status apply(Pipeline *pipeline, PassRun *run, Arena *arena)
     }
     model_release_with(run->model, arena);
     pipeline->model = run->model;
-    if (run->changed || findings.explained) /* an edit outdates what was found before it */
+    /* An edit outdates what was found before it. */
+    if ((run->changed && !run->pass->keeps_layouts) || findings.explained)
         pipeline->findings = findings;
     return GOPT_OK;
 }

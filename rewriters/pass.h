@@ -41,6 +41,7 @@ void pass_decline(PassRun *run, gopt_declined_rule declined);
 struct Pass {
     const char *name;
     Status (*run)(PassRun *run);
+    bool keeps_layouts; /* it moves no transpose, so the reasons for them still hold after it */
 };
 
 typedef struct {

@@ -21,6 +21,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 add_dependencies(cli_command graphopt-cli)
+add_dependencies(graphopt-testing module_analysis)
 
 add_subdirectory(library)
 

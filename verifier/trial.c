@@ -144,11 +144,14 @@ static Status compare_output(Trial *trial, const Session *session, int index, Er
     }
     if (change && change->rank == got->type.rank)
         got = tensor_permuted(trial->scratch, got, perm_inverse(*change));
-    if (compare_tensors(want, got, trial->pairing.coarsest, &trial->verdict->public.largest_error, err) !=
-        GOPT_OK) {
+    gopt_output_error *outcome = NEW(trial->arena, gopt_output_error);
+    outcome->name = arena_printf(trial->arena, "%s", name);
+    if (compare_tensors(want, got, trial->pairing.coarsest, &outcome->error, err) != GOPT_OK) {
         error_prefix(err, "output '%s'", name);
         return mismatch(trial, node_operand(trial->plan->optimized->main->sink, twin), err);
     }
+    PUSH(trial->arena, trial->verdict->outputs, outcome);
+    trial->verdict->public.largest_error = fmax(trial->verdict->public.largest_error, outcome->error);
     if (!has_finite_element(want))
         NOTE(trial, "output '%s' proves nothing: it is %s", name,
              tensor_count(want) ? "all NaN or infinite" : "empty");

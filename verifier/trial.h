@@ -13,8 +13,9 @@ typedef struct {
 } TrialPlan;
 
 typedef struct {
-    gopt_verification public; /* but for its notes */
+    gopt_verification public; /* but for its lists */
     LIST(const char *) notes;
+    LIST(const gopt_output_error *) outputs;
 } Verdict;
 
 /* GOPT_MISMATCH if they differ. That nothing could be compared is a verdict, not a failure. */

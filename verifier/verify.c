@@ -63,6 +63,8 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
 
     verdict.public.notes = verdict.notes.at;
     verdict.public.note_count = verdict.notes.count;
+    verdict.public.outputs = verdict.outputs.at;
+    verdict.public.output_count = verdict.outputs.count;
     *(gopt_verification *)object = verdict.public;
     return GOPT_OK;
 }

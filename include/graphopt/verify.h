@@ -10,12 +10,19 @@ typedef enum gopt_coverage {
     GOPT_COVERED_FULLY = 2
 } gopt_coverage;
 
+typedef struct gopt_output_error {
+    const char *name;
+    double error; /* as a share of the output's largest magnitude */
+} gopt_output_error;
+
 typedef struct gopt_verification {
     gopt_coverage coverage;
     size_t tensors_compared;
     double largest_error; /* as a share of its tensor's largest magnitude */
     size_t note_count;
     const char *const *notes;
+    size_t output_count; /* of those that were compared */
+    const gopt_output_error *const *outputs;
 } gopt_verification;
 
 /* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they

@@ -1,10 +1,9 @@
 /* The command itself, run as a user would. */
-#include "support/scratch_files.h"
+#include "support/documents.h"
 
 #include "formats/npy.h"
 
 #include <fcntl.h>
-#include <jansson.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -59,19 +58,6 @@ static void assert_refused(Outcome outcome, int status, const char *cause)
     assert_int_equal(outcome.status, status);
     assert_string_equal(outcome.out, "");
     assert_string_equal(outcome.files, "");
-}
-
-static void free_json(void *json)
-{
-    json_decref(json);
-}
-
-static json_t *parse_json(const char *text)
-{
-    json_t *json = json_loads(text, 0, NULL);
-    assert_non_null(json);
-    arena_defer(test_arena(), free_json, json);
-    return json;
 }
 
 static const char *small_model(void)

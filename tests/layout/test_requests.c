@@ -69,8 +69,10 @@ TEST(a_changed_interface_is_traced_with_the_original_inputs)
         laid_out(parse_model(WRAPPED), ASKING({GOPT_ROLE_INPUT, GOPT_LAYOUT_NCHW}));
     assert_ok(gopt_inputs_new(&inputs, &err));
     assert_ok(gopt_inputs_add_shape(inputs, "x", (int64_t[]){2, 3, 4, 5}, 4, &err));
-    assert_ok(gopt_profile_model(&profile, result->model, inputs, NULL, &err));
-    assert_ok(gopt_trace_save(result, NULL, profile, scratch_path("trace.json"), &err));
+    assert_ok(gopt_profile_model(
+        &profile, result->model, inputs, NULL,
+        &(gopt_profile_options){sizeof(gopt_profile_options), .iterations = 1, .times_only = true}, &err));
+    assert_ok(gopt_profile_save(profile, GOPT_FILE_TRACE, scratch_path("trace.json"), &err));
     gopt_profile_free(profile);
     gopt_inputs_free(inputs);
 }

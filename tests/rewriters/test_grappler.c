@@ -49,9 +49,10 @@ static const Costs__Graph *measured_costs(const Model *model, const gopt_inputs 
     gopt_profile *profile;
     ProtobufCMessage *costs;
     const char *path = scratch_path("costs.pb");
-    assert_ok(gopt_profile_model(&profile, model, inputs,
-                                 &(gopt_run_options){sizeof(gopt_run_options), .threads = 1}, &err));
-    assert_ok(gopt_cost_graph_save(profile, path, &err));
+    assert_ok(gopt_profile_model(
+        &profile, model, inputs, &(gopt_run_options){sizeof(gopt_run_options), .threads = 1},
+        &(gopt_profile_options){sizeof(gopt_profile_options), .iterations = 1, .times_only = true}, &err));
+    assert_ok(gopt_profile_save(profile, GOPT_FILE_COST_GRAPH, path, &err));
     gopt_profile_free(profile);
     assert_ok(message_unpack(&costs, &costs__graph__descriptor, file_content(path), test_arena(), &err));
     return (const Costs__Graph *)costs;

@@ -1,0 +1,12 @@
+# A script. It makes the C file OUT, whose string NAME is the file PAGE with each "/* include FILE */" filled in.
+get_filename_component(folder ${PAGE} DIRECTORY)
+file(READ ${PAGE} page)
+while(page MATCHES "/\\* include ([a-z_.]+) \\*/")
+  set(marker "${CMAKE_MATCH_0}")
+  file(READ ${folder}/${CMAKE_MATCH_1} part)
+  string(REPLACE "${marker}" "${part}" page "${page}")
+endwhile()
+string(HEX "${page}" bytes)
+string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
+string(REGEX REPLACE "([0-9a-f][0-9a-f])" "'\\\\x\\1'," bytes "${bytes}")
+file(WRITE ${OUT} "const char ${NAME}[] = {\n${bytes}0};\n")
