@@ -15,6 +15,7 @@ Status register_builtin_passes(Registry *registry, Error *err)
     };
     for (int i = 0; i < COUNT_OF(passes); i++)
         TRY(registry_add(registry, passes[i], err));
-    registry->default_pipeline = "cleanup,layout,cleanup,recognize,fuse,cleanup,spell,layout,fuse-kernels";
+    registry->default_pipeline =
+        "cleanup,layout,cleanup,recognize,fuse,cleanup,spell,cleanup,layout,fuse-kernels";
     return GOPT_OK;
 }

@@ -18,6 +18,8 @@ void sheet_start(Sheet *sheet, Writer *writer, const Graph *graph, Sheet *outer)
                 .values = empty,
                 .node_names = empty,
                 .names = NEW_ARRAY(arena, const char *, graph->value_limit),
+                .written = NEW_ARRAY(arena, bool, graph->node_limit),
+                .constants = {graph, empty},
                 .has_initializers = !graph->owner || (outer && writer->ir_version >= OVERRIDABLE_IR_VERSION)};
 }
 
@@ -101,9 +103,17 @@ char *sheet_name_of(Sheet *sheet, const Value *value, const char *stem)
 {
     if (!value || value->producer)
         return value ? (char *)sheet->names[value->id] : "";
-    char *name = sheet_fresh_name(sheet, stem);
-    sheet_add_tensor(sheet, record_of_tensor(value->fact.constant, NULL, sheet->writer->arena), name);
-    return name;
+    Pooled *constant = pool_entry(&sheet->constants, value->fact.constant, "");
+    if (constant->node) {
+        write_constant(sheet, constant->node); /* before its reader, if it was to come later */
+        return (char *)sheet->names[node_result(constant->node, 0)->id];
+    }
+    if (!constant->name) {
+        constant->name = sheet_fresh_name(sheet, stem);
+        sheet_add_tensor(sheet, record_of_tensor(constant->tensor, NULL, sheet->writer->arena),
+                         constant->name);
+    }
+    return (char *)constant->name;
 }
 
 /* A body gives each value once, and only its own; a function only what its nodes compute. The main graph's

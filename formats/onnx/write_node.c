@@ -83,8 +83,11 @@ static Status write_call(Sheet *sheet, const Node *node)
 }
 
 /* A constant stays what it was: an initializer or a node. */
-static void write_constant(Sheet *sheet, const Node *node)
+void write_constant(Sheet *sheet, const Node *node)
 {
+    if (sheet->written[node->id])
+        return;
+    sheet->written[node->id] = true;
     Arena *arena = sheet->writer->arena;
     const Value *result = node_result(node, 0);
     const char *name = sheet_name_of(sheet, result, "");

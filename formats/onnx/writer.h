@@ -3,6 +3,7 @@
 #define FORMATS_ONNX_WRITER_H
 
 #include "formats/onnx/records.h"
+#include "formats/pool.h"
 
 typedef struct {
     Bytes content; /* packed under the name of its original */
@@ -28,7 +29,9 @@ typedef struct Sheet {
     Table *taken;        /* every name under the outermost sheet */
     Table values;        /* by name */
     Table node_names;
-    const char **names;    /* by value id */
+    const char **names; /* by value id */
+    bool *written;      /* by node id */
+    Pool constants;
     bool has_initializers; /* or else constants are nodes */
     LIST(Onnx__Node *) nodes;
     LIST(Onnx__Tensor *) initializers;
@@ -55,6 +58,7 @@ Status write_body(Sheet *outer, const Graph *body, Onnx__Graph **out);
 
 /* write_node.c */
 Status write_node(Sheet *sheet, const Node *node);
+void write_constant(Sheet *sheet, const Node *node); /* unless it is written already */
 
 /* write_function.c. Points `call` at a function that is made of the node's body. */
 Status write_variant(Writer *writer, const Node *node, Onnx__Node *call);

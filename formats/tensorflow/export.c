@@ -1,6 +1,8 @@
 /* A graph as NodeDefs: names, edges, and the constants that literals become. */
 #include "formats/tensorflow/export.h"
 
+#include "formats/pool.h"
+
 #include <string.h>
 
 enum { PRODUCER = 440 }; /* of a new file: recent enough for every spelling to mean what it does today */
@@ -13,6 +15,7 @@ typedef struct {
     Table by_past; /* nodes, by the names that they had in the file */
     Draft *drafts; /* by node */
     int *frames;   /* by node: how many loop frames its results lie in */
+    Pool constants;
 } Writer;
 
 static bool is_parameter(const Node *node)
@@ -119,13 +122,19 @@ static const char *frame_edge(Writer *w, const Node *reader)
 
 static const char *add_constant(Writer *w, const Node *reader, int position, const Tensor *tensor)
 {
+    const char *edge = frame_edge(w, reader);
+    Pooled *constant = pool_entry(
+        &w->constants, tensor, edge ? arena_printf(w->arena, "%s %s", reader->device, edge) : reader->device);
+    if (constant->node || constant->name)
+        return constant->node ? reference_to(w, node_result(constant->node, 0)) : constant->name;
+
     const char *owner = reader->op == OP_RETURN ? "output" : w->written->names[reader->id];
-    Tf__NodeDef *def = add_node(w, "Const", arena_printf(w->arena, "%s/input_%d", owner, position),
-                                reader->device, frame_edge(w, reader));
+    Tf__NodeDef *def =
+        add_node(w, "Const", arena_printf(w->arena, "%s/input_%d", owner, position), reader->device, edge);
     tf_set(ATTRS_OF(def), "dtype", tf_value_type(dtype_to_tensorflow(tensor->type.dtype), w->arena),
            w->arena);
     tf_set(ATTRS_OF(def), "value", tf_value_tensor(tensor, w->arena), w->arena);
-    return w->graph->owner ? arena_printf(w->arena, "%s:output:0", def->name) : def->name;
+    return constant->name = w->graph->owner ? arena_printf(w->arena, "%s:output:0", def->name) : def->name;
 }
 
 static void write_inputs(Writer *w, const Node *node, const Draft *draft)
@@ -217,7 +226,8 @@ Status tf_write_graph(Written *written, const Graph *graph, Library *library)
                 {.arena = arena},
                 {.arena = arena},
                 NEW_ARRAY(arena, Draft, graph->node_limit),
-                NEW_ARRAY(arena, int, graph->node_limit)};
+                NEW_ARRAY(arena, int, graph->node_limit),
+                {graph, {.arena = arena}}};
     name_nodes(&w);
     EACH_NODE (node, graph) {
         if (is_parameter(node))

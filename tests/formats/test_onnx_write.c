@@ -44,7 +44,7 @@ TEST(an_operand_is_an_attribute_or_an_input_as_the_opset_wants)
 TEST(old_opsets_get_what_they_require)
 {
     assert_spells(9, "a = Flatten(x, 2); y = Gemm(a, a) transpose_b=1", "y = Gemm(a, a, y_c) transB=1;");
-    assert_spells(11, "y = Resize(x, _, _, [1,2,8,8])", "Resize(x, y_region, y_scales, y_sizes);");
+    assert_spells(11, "y = Resize(x, _, _, [1,2,8,8])", "Resize(x, y_region, y_region, y_sizes);");
     assert_spells(11, "y = Softmax(x, -1)", "Softmax(x) axis=3;");
     assert_spells(13, "y = Softmax(x, 3) trailing=1", "Softmax(x) axis=3;");
     assert_spells(13, "y = Reshape(x, [2,-1])", "Reshape(x, y_shape);");
