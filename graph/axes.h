@@ -40,6 +40,7 @@ struct AxisMap {
     int option_count; /* if there are options, no other order will do */
     Perm options[MAX_OPTIONS];
     Forms needs;          /* where a target lacks these, the node stays as it is */
+    bool likes_last;      /* runtimes transpose inside the op unless its last letter stays last */
     LIST(AxisPort) ports; /* other operands and results stay as they are */
     Arena *arena;
     /* Edits attributes, and brings operands into the form that their ports describe. It runs first. */

@@ -1,5 +1,7 @@
 #include "graph/edit.h"
 
+#include <string.h>
+
 const Value *value_before_gates(const Value *value)
 {
     while (value_is(value, OP_SWITCH) || value_is(value, OP_SWITCH_N) || value_is(value, OP_ENTER))
@@ -100,6 +102,17 @@ void node_remove_operand(Node *node, int slot)
         node->operands.at[slot]->slot = slot;
     }
     node_mark_edited(node);
+}
+
+void node_remove_body_input(Node *node, int back)
+{
+    node_remove_operand(node, node->operands.count - back);
+    node->captures -= back <= node->captures;
+    EACH (body, node->bodies) {
+        Node **input = &(*body)->inputs.at[(*body)->inputs.count-- - back];
+        node_remove(*input);
+        memmove((void *)input, (void *)(input + 1), (back - 1) * sizeof *input);
+    }
 }
 
 void node_become(Node *node, Op op)

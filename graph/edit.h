@@ -21,6 +21,8 @@ bool is_model_output(const Value *value);
 
 /* The later operands move up. */
 void node_remove_operand(Node *node, int slot);
+/* The operand `back` places from the end, and the input of each body for it, which nothing may read. */
+void node_remove_body_input(Node *node, int back);
 /* It keeps its names, results and control edges, and loses its operands, attributes, bodies and record. */
 void node_become(Node *node, Op op);
 

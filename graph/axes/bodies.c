@@ -2,6 +2,8 @@
  * outside and in every body. */
 #include "graph/axes/rules.h"
 
+#include "graph/shapes/scan.h"
+
 static void map_input(AxisMap *map, const Graph *body, int index, Letters letters)
 {
     map_port(map, body->inputs.at[index], true, 0, AXES_DATA, letters);
@@ -23,9 +25,48 @@ static int loop_states(const Node *loop)
     return loop->operands.count - 2 - loop->captures;
 }
 
+/* The axis that a Scan slices or stacks along keeps its place, and the body lacks it. */
+static bool fix_scan_axis(AxisMap *map, const char *list, int index)
+{
+    int axis = scan_axis(map->node, list, index, map->letters);
+    map->fixed = axis < 0 ? 0 : 1U << axis;
+    return axis >= 0;
+}
+
+static bool map_scan_operand(AxisMap *map, int slot)
+{
+    const Graph *body = map->node->bodies.at[0];
+    int scanned = slot - scan_states(map->node);
+    Letters all = map_start(map, map_operand_type(map, slot)->rank);
+    if (node_result(body->inputs.at[slot], 0)->fact.constant ||
+        (scanned >= 0 && scanned < attr_int(map->node, "scanned") &&
+         !fix_scan_axis(map, "input_axes", scanned)))
+        return false;
+    map_operand(map, slot, AXES_DATA, all);
+    map_input(map, body, slot, all & ~map->fixed);
+    if (scanned < 0) {
+        map_output(map, body, slot, all);
+        map_result(map, slot, all);
+    }
+    return true;
+}
+
+static bool map_scan_result(AxisMap *map, int port)
+{
+    int row = port - scan_states(map->node);
+    Letters all = map_start(map, node_result(map->node, port)->fact.type.rank);
+    if (row < 0 || !fix_scan_axis(map, "output_axes", row))
+        return false;
+    map_result(map, port, all);
+    map_output(map, map->node->bodies.at[0], port, all & ~map->fixed);
+    return true;
+}
+
 static bool map_incoming(AxisMap *map, int slot)
 {
     const Node *node = map->node;
+    if (node->op == OP_SCAN)
+        return map_scan_operand(map, slot);
     const Graph *last = node->bodies.at[node->bodies.count - 1];
     int input = slot - (node->operands.count - last->inputs.count);
     if (input < (node->op == OP_LOOP ? 2 : 0) || node_result(last->inputs.at[input], 0)->fact.constant)
@@ -47,6 +88,8 @@ static bool map_incoming(AxisMap *map, int slot)
 static bool map_outgoing(AxisMap *map, int port)
 {
     const Node *node = map->node;
+    if (node->op == OP_SCAN)
+        return map_scan_result(map, port);
     bool is_rows = node->op == OP_LOOP; /* stacked along a new first axis */
     if (node->op == OP_WHILE || (is_rows && port < loop_states(node)))
         return false;

@@ -1,15 +1,6 @@
 /* Axis rules for ops whose operands give something for each axis: pads, bounds, repeats, sizes. */
 #include "graph/axes/rules.h"
 
-/* Operand 0 and the result have all the letters. */
-static Letters keep_rank(AxisMap *map)
-{
-    Letters all = map_start(map, map_operand_type(map, 0)->rank);
-    map_operand(map, 0, AXES_DATA, all);
-    map_results(map, all);
-    return all;
-}
-
 /* Every operand but the first lists the axes. */
 bool axes_listed(AxisMap *map)
 {
@@ -39,6 +30,13 @@ bool axes_pad(AxisMap *map)
         pads_rank = map->node->graph->model->format == FORMAT_TENSORFLOW ? 2 : 1;
     map_port(map, map->node, false, 1, AXES_LISTED, all)->blocks = pads_rank == 1 ? 2 : 1;
     return true;
+}
+
+bool axes_center_crop_pad(AxisMap *map)
+{
+    bool names_axes = node_operand(map->node, 2);
+    map_operand(map, names_axes ? 2 : 1, names_axes ? AXES_NAMED : AXES_LISTED, keep_rank(map));
+    return !names_axes || type_count(map_operand_type(map, 2)) > 0;
 }
 
 static void lengthen_shape(const AxisMap *map, Perm order)

@@ -18,7 +18,7 @@ int node_axis_parts(const Node *node)
     AxisRule *rule = rules[node->op];
     if (rule == axes_pairwise || rule == axes_shape || rule == axes_first)
         return node->operands.count;
-    if (rule == axes_bodies)
+    if (rule == axes_bodies || rule == axes_einsum)
         return node->operands.count + node->results.count;
     return rule == axes_matmul ? 3 : rule == axes_transpose ? 2 : rule != axes_fixed;
 }
@@ -71,6 +71,14 @@ void map_results(AxisMap *map, Letters letters)
 {
     for (int port = 0; port < map->node->results.count; port++)
         map_port(map, map->node, true, port, AXES_DATA, letters);
+}
+
+Letters keep_rank(AxisMap *map)
+{
+    Letters all = map_start(map, map_operand_type(map, 0)->rank);
+    map_operand(map, 0, AXES_DATA, all);
+    map_results(map, all);
+    return all;
 }
 
 bool map_broadcast(AxisMap *map, int slot)

@@ -92,17 +92,23 @@ bool axes_dropout(AxisMap *map)
 /* The axis in operand 1 and those after it stay behind the others. */
 static bool keep_trailing(AxisMap *map)
 {
-    return known_axes(map->node, 1, map->letters, &map->barriers);
+    bool known = known_axes(map->node, 1, map->letters, &map->barriers);
+    if (map->node->op == OP_HARDMAX) /* their order decides a tie */
+        map->fixed = first_letters(map->letters) & ~(map->barriers - 1);
+    return known;
 }
 
-/* Runtimes fuse attention only with its softmax along the last axis, and for any other they transpose twice.
- */
-static bool weighs_rows(const Node *node, int rank)
+static bool is_softmax_of_rows(const Node *node, int rank)
+{
+    Letters axis;
+    return (node->op == OP_SOFTMAX || node->op == OP_LOG_SOFTMAX || node->op == OP_HARDMAX) && rank >= 2 &&
+           known_axes(node, 1, rank, &axis) && axis == 1U << (rank - 1);
+}
+
+/* Runtimes fuse attention only with its softmax along the last axis. */
+static bool weighs_rows(const Node *node)
 {
     enum { FARTHEST = 4 };
-    Letters axis;
-    if (node->op != OP_SOFTMAX || rank < 2 || !known_axes(node, 1, rank, &axis) || axis != 1U << (rank - 1))
-        return false;
     for (int steps = 0; node && steps < FARTHEST; steps++) {
         const Node *mover = NULL;
         EACH_USE (use, node_result(node, 0)) {
@@ -121,8 +127,10 @@ bool axes_along(AxisMap *map)
 {
     Letters all = start_from_operand(map, 0);
     map_results(map, all);
-    if (attr_int(map->node, "trailing") || weighs_rows(map->node, map->letters))
+    bool of_rows = is_softmax_of_rows(map->node, map->letters);
+    if (attr_int(map->node, "trailing") || (of_rows && map->node->op == OP_SOFTMAX && weighs_rows(map->node)))
         return keep_trailing(map);
+    map->likes_last = of_rows && map_operand_type(map, 0)->dims[map->letters - 1] != 1;
     map_operand(map, 1, AXES_NAMED, all);
     return true;
 }
@@ -214,6 +222,24 @@ bool axes_concat(AxisMap *map)
 bool axes_stack(AxisMap *map)
 {
     return join(map, true);
+}
+
+bool axes_one_hot(AxisMap *map)
+{
+    Letters all = map_start(map, map_result_type(map)->rank), hot;
+    if (!known_axes(map->node, 2, map->letters, &hot))
+        return false;
+    map_operand(map, 0, AXES_DATA, all & ~hot);
+    map_operand(map, 2, AXES_NAMED, all);
+    map_results(map, all);
+    return true;
+}
+
+/* Without an axis it flattens. */
+bool axes_compress(AxisMap *map)
+{
+    map_operand(map, 2, AXES_NAMED, keep_rank(map));
+    return node_operand(map->node, 2);
 }
 
 /* The indices' axes take the place of the gathered one, together and in their order. */

@@ -95,6 +95,16 @@ bool axes_matmul(AxisMap *map)
     return map->part == PART_A && a->rank == b->rank && map_batches(map);
 }
 
+/* Only the parameters of `w` may be more than single numbers. */
+bool axes_quantized_matmul(AxisMap *map)
+{
+    for (int slot = 2; slot < map->node->operands.count; slot++)
+        if (node_operand(map->node, slot) && op_operands(map->node->op).at[slot].name[0] != 'w' &&
+            type_count(map_operand_type(map, slot)) != 1)
+            return false;
+    return map_operand_type(map, 0)->rank > 2 && map_operand_type(map, 1)->rank == 2 && map_rows(map);
+}
+
 static void compose_perm(const AxisMap *map, Perm order)
 {
     Perm perm;

@@ -34,6 +34,9 @@ void map_operand(AxisMap *map, int slot, AxisRole role, Letters letters);
 void map_results(AxisMap *map, Letters letters);
 bool map_broadcast(AxisMap *map, int slot); /* false if its rank is unknown */
 
+/* Starts a map in which operand 0 and the results have all the letters. */
+Letters keep_rank(AxisMap *map);
+
 /* The set of axes that an operand names, if it is known. */
 bool known_axes(const Node *node, int slot, int rank, Letters *axes);
 

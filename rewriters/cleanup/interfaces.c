@@ -44,13 +44,7 @@ static int trim_inputs(Node *node, const Gates *gates)
         int slot = node->operands.count - back;
         if (!is_input_unread(node, back) || is_gated(gates, node_operand(node, slot)))
             continue;
-        node_remove_operand(node, slot);
-        node->captures -= back <= node->captures;
-        EACH (body, node->bodies) {
-            Node **input = &(*body)->inputs.at[(*body)->inputs.count-- - back];
-            node_remove(*input);
-            memmove((void *)input, (void *)(input + 1), (back - 1) * sizeof *input);
-        }
+        node_remove_body_input(node, back);
         trimmed++;
     }
     return trimmed;

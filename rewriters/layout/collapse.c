@@ -250,22 +250,23 @@ static void turn_into_reshape(Collapser *collapser, Node *transpose, Perm perm)
     bypass(collapser, transpose, node_result(reshape, 0));
 }
 
-/* Once their transposes are gone, two captures may be one value. Bodies then read the first, as a file's
- * would. */
-static void join_captures(Collapser *collapser, const Node *node)
+/* Once their transposes are gone, two captures may be one value. Only the first stays, as in a file. */
+static void join_captures(Collapser *collapser, Node *node)
 {
-    for (int back = 1; back < node->captures; back++) {
+    for (int back = node->captures - 1; back > 0; back--) {
         Value *value = node_operand(node, node->operands.count - back);
         int first = node->captures;
         while (node_operand(node, node->operands.count - first) != value)
             first--;
+        if (first == back)
+            continue;
         EACH (body, node->bodies) {
             Node *const *end = (*body)->inputs.at + (*body)->inputs.count;
-            if (first == back || !node_result(end[-back], 0)->uses)
-                continue;
             value_replace(node_result(end[-back], 0), node_result(end[-first], 0));
-            collapser->changed = true;
+            node_move_waiters(end[-back], end[-first]);
         }
+        node_remove_body_input(node, back);
+        collapser->changed = true;
     }
 }
 

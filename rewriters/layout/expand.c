@@ -234,7 +234,8 @@ static bool only_transposes(const Node *node, Perm perm)
  * made only to be cancelled are quicker not made. */
 static Value *transposed_already(const Rewrite *rewrite, const Value *value, Perm perm)
 {
-    if (only_transposes(value->producer, perm_inverse(perm)))
+    if (only_transposes(value->producer, perm_inverse(perm)) &&
+        node_operand(value->producer, 0)->fact.type.rank == perm.rank) /* remapping relies on the rank */
         return node_operand(value->producer, 0);
     const Node *latest = value->uses ? value->uses->reader : NULL;
     bool is_new = latest && latest->id >= rewrite->problem->scopes[latest->graph->id].limit;
@@ -261,7 +262,9 @@ static void wrap_result(Rewrite *rewrite, const AxisPort *port, Perm perm)
     Type type = fact.type;
     if (port->role == AXES_DATA) {
         result->fact = (Fact){type_permuted(&type, perm)};
-        if (result->declared) {
+        /* A rank that the file will not state must not be learnt, or a run on the file would choose
+         * otherwise. */
+        if (result->declared && result->declared->rank != RANK_UNKNOWN) {
             Type declared = type_permuted(result->declared, perm);
             result->declared = arena_copy(node_arena(port->node), &declared, sizeof declared);
         }

@@ -26,8 +26,10 @@ static bool may_follow(const Site *site)
 {
     const Node *node = site->map.node;
     bool reshapes = site->map.glued || site->map.unit;
-    return site_can_move(site) && !reshapes && !op_is(node->op, NESTS | BRANCHES) && node->op != OP_RESHAPE &&
-           node->op != OP_MAT_MUL && node->op != OP_GEMM && !is_fetched(node);
+    bool respells = op_is(node->op, BY_LAYOUT) && site->map.option_count == 0;
+    return site_can_move(site) && !respells && !reshapes && !op_is(node->op, NESTS | BRANCHES) &&
+           node->op != OP_RESHAPE && node->op != OP_MAT_MUL && node->op != OP_GEMM && node->op != OP_EINSUM &&
+           !is_fetched(node);
 }
 
 static bool is_read_in(const Site *site, Perm order)

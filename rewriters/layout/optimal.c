@@ -148,6 +148,15 @@ static void price_net(Solver *solver, const Net *net, Measure measure)
     }
 }
 
+static void price_toll(Solver *solver, const Move *move, int vertex)
+{
+    int64_t rise = site_toll(move->site, move->order) - site_toll(move->site, move->site->order);
+    if (rise > 0)
+        network_add_arc(&solver->network, CUT_SOURCE, vertex, rise * solver->scale);
+    else if (rise < 0)
+        network_add_arc(&solver->network, vertex, CUT_SINK, -rise * solver->scale);
+}
+
 static void make_move(Solver *solver, const Move *move)
 {
     EACH (end, move->site->ends)
@@ -169,6 +178,7 @@ static bool take_best_of(Solver *solver, const Proposal *proposal)
             continue;
         PUSH(solver->scratch, moves, move);
         int vertex = network_add_vertex(&solver->network);
+        price_toll(solver, move, vertex);
         EACH (end, move->site->ends) {
             Account *account = &solver->accounts[(*end)->net->id];
             if (!account->shifts)
@@ -291,7 +301,7 @@ bool choose_by_cuts(Problem *problem, bool probably_done)
     double total = 0;
     EACH (net, problem->nets)
         for (const End *end = (*net)->ends; end; end = end->next)
-            total += 2 * (double)((*net)->weight + CONSTANT_COST);
+            total += 4 * (double)((*net)->weight + CONSTANT_COST);
     while (solver.scale > 1 && total * (double)solver.scale >= (double)CUT_INFINITE)
         solver.scale /= 2;
 

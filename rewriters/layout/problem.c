@@ -2,6 +2,7 @@
 
 #include "graph/census.h"
 #include "graph/edit.h"
+#include "rewriters/layout/respell.h"
 #include "rewriters/layout/weights.h"
 
 enum {
@@ -58,6 +59,18 @@ void site_force(Site *site, Perm order)
     site->map.options[0] = order;
     site->map.option_count = 1;
     site_set_order(site, order);
+}
+
+/* The op transposes there and back, which moves the bytes twice but launches nothing. */
+int64_t site_toll(const Site *site, Perm order)
+{
+    if (!site->map.likes_last || site->ends.count == 0)
+        return 0;
+    const End *end = site->ends.at[0];
+    uint64_t was = layout_key(end->view, end->net->unit_axes);
+    bool stays_last = (layout_key(layout_in_order(end, order), end->net->unit_axes) & 15) == (was & 15);
+    return stays_last || end->net->weight < TRANSPOSE_OVERHEAD ? 0
+                                                               : 2 * (end->net->weight - TRANSPOSE_OVERHEAD);
 }
 
 static int net_layouts(const Net *net, unsigned ignored)
@@ -220,7 +233,7 @@ static int loops_around(const Graph *graph)
 {
     int loops = 0;
     for (; graph->owner; graph = graph->owner->graph)
-        loops += graph->owner->op == OP_WHILE || graph->owner->op == OP_LOOP;
+        loops += graph->owner->op == OP_WHILE || graph->owner->op == OP_LOOP || graph->owner->op == OP_SCAN;
     return loops;
 }
 
@@ -346,6 +359,8 @@ static void add_sites(Problem *problem, Node *node, const Constraints *constrain
             if (!op_is(node->op, BY_LAYOUT))
                 continue;
             allowed = layout_of(node);
+        } else if (allowed != TAKES_BOTH && constraints->target->respelled && respell_in_any_order(&map)) {
+            allowed = TAKES_BOTH;
         }
         Site *site = problem_add_site(problem, &map);
         if (allowed != TAKES_BOTH)

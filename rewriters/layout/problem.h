@@ -81,6 +81,9 @@ static inline bool site_can_move(const Site *site)
 void site_set_order(Site *site, Perm order);
 void site_force(Site *site, Perm order);
 
+/* What the node itself would cost more in that order than in its own. */
+int64_t site_toll(const Site *site, Perm order);
+
 /* The order in which the end's site would have the net in that layout, or in one that lies alike. */
 bool order_for_layout(const End *end, Perm layout, Perm *order);
 Perm layout_in_order(const End *end, Perm order);

@@ -110,9 +110,9 @@ static Status grant_interface(Granter *granter, const gopt_layout_request *reque
     if (problem->model->aliases.count > 0)
         return FAIL(granter->err, GOPT_UNSUPPORTED,
                     "%s: the layout of a signature's tensors cannot be changed", problem->model->path);
-    if (is_input && node_operand(node, 0))
-        return request->name ? FAIL(granter->err, GOPT_UNSUPPORTED,
-                                    "input '%s' has a default, and keeps its layout", request->name)
+    if (is_input && (node_operand(node, 0) || node->pinned))
+        return request->name ? FAIL(granter->err, GOPT_UNSUPPORTED, "input '%s' %s, and keeps its layout",
+                                    request->name, node->pinned ? "is pinned" : "has a default")
                              : GOPT_OK;
 
     if (is_passed_through(is_input ? node_result(node, 0) : node_operand(node, index)))

@@ -3,6 +3,8 @@
 #include "graph/axes/rules.h"
 #include "graph/edit.h"
 
+#include <string.h>
+
 enum { LONGEST_WAY = 8 };
 
 /* The constants between a reshape and its dense layer that have an entry for each element of the row. */
@@ -11,10 +13,16 @@ typedef struct {
     struct Weight {
         Node *reader;
         int slot, axis;
+        Dim start; /* of the row's entries along that axis */
     } at[2 * LONGEST_WAY];
 } Weights;
 
-static bool add_weight(Weights *weights, Node *reader, int slot, int axis, Dim width)
+/* Where the row lies in the last axis of a tensor. */
+typedef struct {
+    Dim start, width; /* the width is the whole axis's */
+} Span;
+
+static bool add_weight(Weights *weights, Node *reader, int slot, int axis, Span span)
 {
     const Value *value = node_operand(reader, slot);
     const Type *type = &value->fact.type;
@@ -22,9 +30,10 @@ static bool add_weight(Weights *weights, Node *reader, int slot, int axis, Dim w
         return true;
     axis = axis < 0 ? type->rank - 1 : axis;
     if (weights->count == COUNT_OF(weights->at) || axis < 0 || axis >= type->rank ||
-        type->dims[axis] != width || !value->fact.constant || (value->producer && !sole_const_behind(value)))
+        type->dims[axis] != span.width || !value->fact.constant ||
+        (value->producer && !sole_const_behind(value)))
         return false;
-    weights->at[weights->count++] = (struct Weight){reader, slot, axis};
+    weights->at[weights->count++] = (struct Weight){reader, slot, axis, span.start};
     return true;
 }
 
@@ -35,14 +44,14 @@ static bool is_dense(const Node *node)
 }
 
 /* A node that treats the row's elements one by one, with nothing else but constants. */
-static bool pass_through(Weights *weights, Node *node, int row_slot, Dim width)
+static bool pass_through(Weights *weights, Node *node, int row_slot, Span span)
 {
     bool adds_bias = node->op == OP_BIAS_ADD && node_is_channels_last(node);
     if (node->pinned || node->results.count != 1 ||
         !(op_is_pointwise(node->op) || adds_bias || node->op == OP_IDENTITY))
         return false;
     for (int slot = 0; slot < node->operands.count; slot++)
-        if (slot != row_slot && node_operand(node, slot) && !add_weight(weights, node, slot, -1, width))
+        if (slot != row_slot && node_operand(node, slot) && !add_weight(weights, node, slot, -1, span))
             return false;
     return true;
 }
@@ -52,34 +61,58 @@ static bool has_one_reader(const Value *value)
     return value->uses && !value->uses->next;
 }
 
+/* Through a concatenation of rows, whose widths must be known. */
+static bool widen(Span *span, const Use *use)
+{
+    const Node *concat = use->reader;
+    const Type *type = &node_result(concat, 0)->fact.type;
+    Letters axis;
+    if (concat->pinned || type->rank < 1 ||
+        !known_axes(concat, concat->operands.count - 1, type->rank, &axis) || axis != 1U << (type->rank - 1))
+        return false;
+    span->width = type->dims[type->rank - 1];
+    for (int slot = 0; slot < use->slot; slot++) {
+        const Type *part = &node_operand(concat, slot)->fact.type;
+        if (part->rank != type->rank || !dim_is_number(part->dims[part->rank - 1]))
+            return false;
+        span->start += part->dims[part->rank - 1];
+    }
+    return dim_is_number(span->width);
+}
+
 /* Every way from the row must end in a dense layer, as those of a model's several heads do. */
-static bool find_dense_after(Weights *weights, const Value *row, Dim width)
+static bool find_dense_after(Weights *weights, const Value *row, Span span)
 {
     EACH_USE (use, row) {
         Node *reader = use->reader;
         if (weights->steps++ == 2 * LONGEST_WAY)
             return false;
-        if (is_dense(reader) && use->slot == 0
-                ? !add_weight(weights, reader, 1, attr_int(reader, "transpose_b") ? 1 : 0, width)
-                : !pass_through(weights, reader, use->slot, width) ||
-                      !find_dense_after(weights, node_result(reader, 0), width))
+        Span next = span;
+        if (is_dense(reader) && use->slot == 0) {
+            if (!add_weight(weights, reader, 1, attr_int(reader, "transpose_b") ? 1 : 0, span))
+                return false;
+            continue;
+        }
+        bool passes =
+            reader->op == OP_CONCAT ? widen(&next, use) : pass_through(weights, reader, use->slot, span);
+        if (!passes || !find_dense_after(weights, node_result(reader, 0), next))
             return false;
     }
     return row->uses;
 }
 
-static bool find_dense_before(Weights *weights, const Value *row, Dim width)
+static bool find_dense_before(Weights *weights, const Value *row, Span span)
 {
     for (int step = 0; step < LONGEST_WAY && has_one_reader(row) && row->producer; step++) {
         Node *producer = row->producer;
         if (is_dense(producer))
             return !producer->pinned &&
-                   add_weight(weights, producer, 1, attr_int(producer, "transpose_b") ? 0 : 1, width) &&
-                   (!node_operand(producer, 2) || add_weight(weights, producer, 2, -1, width));
+                   add_weight(weights, producer, 1, attr_int(producer, "transpose_b") ? 0 : 1, span) &&
+                   (!node_operand(producer, 2) || add_weight(weights, producer, 2, -1, span));
         int slot = node_operand(producer, 1) && node_operand(producer, 0) &&
                    node_operand(producer, 0)->fact.constant;
-        if (!pass_through(weights, producer, slot, width) || !(row = node_operand(producer, slot)) ||
-            row->fact.type.rank < 1 || row->fact.type.dims[row->fact.type.rank - 1] != width)
+        if (!pass_through(weights, producer, slot, span) || !(row = node_operand(producer, slot)) ||
+            row->fact.type.rank < 1 || row->fact.type.dims[row->fact.type.rank - 1] != span.width)
             return false;
     }
     return false;
@@ -104,9 +137,27 @@ static int first_flattened(const Type *image, const Type *rows)
 static bool find_weights(Weights *weights, const Node *reshape, bool flattens)
 {
     const Value *rows = flattens ? node_result(reshape, 0) : node_operand(reshape, 0);
-    Dim width = rows->fact.type.dims[rows->fact.type.rank - 1];
+    Span span = {0, rows->fact.type.dims[rows->fact.type.rank - 1]};
     weights->count = weights->steps = 0;
-    return (flattens ? find_dense_after : find_dense_before)(weights, rows, width);
+    return (flattens ? find_dense_after : find_dense_before)(weights, rows, span);
+}
+
+/* For a weight of which the row has only some entries. */
+static Tensor *permuted_in_part(Arena *arena, const Tensor *tensor, Type split, Perm perm, Dim start)
+{
+    Arena *scratch = arena_child(arena);
+    Tensor *copy = tensor_copy(arena, tensor);
+    Dim blocks = split.dims[0];
+    split.dims[0] = 1;
+    size_t skipped = start * split.dims[split.rank - 1] * dtype_size(split.dtype);
+    for (Dim block = 0; block < blocks && tensor_count(copy) > 0; block++) {
+        char *part = (char *)copy->data + block * (tensor_bytes(copy) / blocks) + skipped;
+        const Tensor *permuted = tensor_permuted(scratch, &(Tensor){split, part}, perm);
+        memcpy(part, permuted->data, tensor_bytes(permuted));
+        arena_clear(scratch);
+    }
+    arena_free(scratch);
+    return copy;
 }
 
 /* Sees the weight as [before, the flattened axes..., after], and permutes the middle. */
@@ -124,7 +175,10 @@ static void reorder_weight(const struct Weight *weight, const Type *image, int f
         split.dims[1 + i] = image->dims[first + i];
         perm.axis[1 + i] = 1 + order.axis[first + i] - first;
     }
-    Tensor *reordered = tensor_permuted(node_arena(weight->reader), &(Tensor){split, tensor->data}, perm);
+    Arena *arena = node_arena(weight->reader);
+    Tensor *reordered = type_count(&split) == type_count(type)
+                            ? tensor_permuted(arena, &(Tensor){split, tensor->data}, perm)
+                            : permuted_in_part(arena, tensor, split, perm, weight->start);
     reordered->type = *type;
     weight->reader->reordered = true;
     if (value->producer)

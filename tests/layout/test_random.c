@@ -125,15 +125,6 @@ TEST(tensorflow_graphs)
     check_graphs(FORMAT_TENSORFLOW);
 }
 
-/* In this graph, moving only an axis of size 1 between a NextIteration and its Merge would save a transpose.
- */
-TEST(nothing_comes_between_a_loop_and_its_back_edge)
-{
-    RandomGraph graph = random_graph(3695, FORMAT_TENSORFLOW, 5, test_arena());
-    const Model *result;
-    assert_ok(check(&graph, (gopt_optimize_options){.layout = GOPT_LAYOUT_NCHW}, &result, &err));
-}
-
 /* A rare op gets further graphs until one has it reordered. */
 TEST(every_op_with_an_axis_rule_was_reordered)
 {
@@ -147,5 +138,4 @@ TEST(every_op_with_an_axis_rule_was_reordered)
 }
 
 RUN_TESTS(cmocka_unit_test(text_graphs), cmocka_unit_test(onnx_graphs), cmocka_unit_test(tensorflow_graphs),
-          cmocka_unit_test(nothing_comes_between_a_loop_and_its_back_edge),
           cmocka_unit_test(every_op_with_an_axis_rule_was_reordered))

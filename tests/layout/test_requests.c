@@ -167,7 +167,48 @@ TEST(greedy_names_its_nodes_as_grappler_does)
     assert_false(result->optimal);
 }
 
-RUN_TESTS(cmocka_unit_test(the_interface_changes_on_request),
+TEST(a_pinned_input_keeps_its_layout)
+{
+    const Model *model = parse_model(WRAPPED);
+    assert_contains(formulas(laid_out(model, ASKING({GOPT_ROLE_PIN, GOPT_LAYOUT_KEEP, "x"},
+                                                    {GOPT_ROLE_INPUT, GOPT_LAYOUT_NCHW}))
+                                 ->model->main),
+                    CONV);
+    assert_declines(model,
+                    ASKING({GOPT_ROLE_PIN, GOPT_LAYOUT_KEEP, "x"}, {GOPT_ROLE_INPUT, GOPT_LAYOUT_NCHW, "x"}),
+                    GOPT_UNSUPPORTED, "is pinned");
+}
+
+TEST(a_second_run_of_the_pipeline_finds_nothing_in_the_file)
+{
+    static const char sums[] =
+        INPUT "m = ReduceSum(x, [3]); t = Transpose(x, [0,3,1,2]); a = Cos(t); b = Sin(t)\n"
+              "n = ReduceSum(a, [1]); p = ReduceSum(b, [1]); y = Mul(m, n); z = Add(y, p)";
+    static const char *const files[][2] = {
+        {"sums.pb", sums},
+        {"sums.onnx", sums},
+        {"spelled.onnx",
+         "x = Input : f32[1,2,6]; c = Conv(x, f32[2,2,3]{random 1}) spatial=1; y = Reshape(c, [4,2])"},
+    };
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        const Model *model = from_file(files[i][1], files[i][0]);
+        for (int run = 0; run < 2; run++) {
+            gopt_optimization *result;
+            Model *written;
+            assert_ok(
+                gopt_optimize(&result, model, &(gopt_optimize_options){sizeof(gopt_optimize_options)}, &err));
+            assert_int_equal(result->model->made_by == NULL, run);
+            assert_ok(model_write(result->model, scratch_path(files[i][0]), &err));
+            gopt_optimization_free(result);
+            assert_ok(model_read(&written, scratch_path(files[i][0]), &err));
+            model = keep_model(written);
+        }
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_pinned_input_keeps_its_layout),
+          cmocka_unit_test(a_second_run_of_the_pipeline_finds_nothing_in_the_file),
+          cmocka_unit_test(the_interface_changes_on_request),
           cmocka_unit_test(an_output_takes_a_layout_even_at_a_cost),
           cmocka_unit_test(a_changed_interface_is_traced_with_the_original_inputs),
           cmocka_unit_test(what_has_no_layout_keeps_it_unless_named),

@@ -13,6 +13,12 @@ static void assert_stays(const char *text)
                   model_print(model, test_arena(), PRINT_BARE));
 }
 
+static const char *for_onnx(const char *text)
+{
+    gopt_optimize_options options = {.target = target_of_format(FORMAT_ONNX)};
+    return formulas(laid_out(parse_model(text), options)->model->main);
+}
+
 TEST(transposes_cancel_compose_and_are_shared)
 {
     assert_becomes(FIRST "y = Relu(t)" BACK, "Relu(x)");
@@ -122,7 +128,7 @@ TEST(captures_that_become_one_value_share_its_transposes)
     assert_becomes("x = Input : f32[3,3]; c = Input : bool[]; t = Transpose(x); u = Transpose(t)\n"
                    "y = If(c, x, u) captures 2 { p = Input; q = Input; return q } { p = Input; q = Input; r "
                    "= Add(p, q) }",
-                   "If(c, x, x) {p} {Add(p, p)}");
+                   "If(c, x) {p} {Add(p, p)}");
 }
 
 TEST(paths_that_meet_in_different_orders_take_one_transpose)
@@ -144,6 +150,8 @@ TEST(what_depends_on_the_order_stays)
     assert_stays(FIRST "y = Opaque(t) kind=Odd : f32[2,5,3,4]" BACK);
     assert_stays(FIRST "y = Dropout(t, 0.5, true)" BACK);
     assert_stays(FIRST "y = Softmax(t, 3) trailing=1" BACK);
+    assert_stays("x = Input : f32[2,3,4]; t = Transpose(x, [0,2,1]); y = Hardmax(t, 1) trailing=1\n"
+                 "z = Transpose(y, [0,2,1])"); /* the first of equal elements wins */
     assert_stays(FIRST "y = Relu(t) pinned" BACK);
     assert_stays("q = Input : f32[2,3,4]; t = Transpose(q, [0,2,1]); w = Softmax(t, -1); "
                  "r = Reshape(w, [1,2,4,3]); y = MatMul(r, f32[3,5]{random 1})");
@@ -166,6 +174,71 @@ TEST(what_is_unknown_never_makes_a_move_seem_to_pay)
     assert_stays("x = Input : f32[3,N]; t = Transpose(x, [1,0]); y = Relu(t)");
 }
 
+TEST(an_einsum_takes_transposes_into_its_equation)
+{
+    assert_becomes(FIRST "y = Einsum(t, f32[5,2]{random 1}) equation=\"nchw,cd->ndhw\"" BACK,
+                   "Einsum(x, f32[5,2])");
+    assert_becomes(FIRST "y = Einsum(t, f32[5,2]{random 1}) equation=\"nc...,cd\"", "Einsum(x, f32[5,2])");
+    const Model *unranked = parse_model("x = Input : f32[*]; t = Transpose(x, [0,2,1])\n"
+                                        "y = Einsum(t, f32[3,3]{random 1}) equation=\"abj,jk->abk\"\n"
+                                        "z = Transpose(y, [1,0,2])");
+    gopt_optimization *result;
+    assert_ok(run_layout(&result, unranked, (gopt_optimize_options){0}, test_arena(), &err));
+    assert_string_equal(attr_string(node_operand(result->model->main->sink, 0)->producer, "equation"),
+                        "ajb,jk->bak");
+    assert_stays(FIRST "y = Einsum(t, f32[4,2]{random 1}) equation=\"...w,wd\"");
+}
+
+TEST(a_row_may_join_others_before_its_dense_layer)
+{
+    assert_becomes(FIRST "r = Reshape(t, [2,60]); v = Input : f32[2,3]; c = Concat(v, r, r, -1)\n"
+                         "y = Gemm(c, f32[2,123]{random 1}) transpose_b=1",
+                   "Gemm.transpose_b=1(Concat(v, Reshape(x, [2,60]), Reshape(x, [2,60]), -1), f32[2,123])");
+    assert_stays(FIRST "r = Reshape(t, [2,60]); v = Input : f32[2,60]; c = Concat(v, r, 0)\n"
+                       "y = MatMul(c, f32[60,2]{random 1})");
+}
+
+TEST(onnx_spells_norms_and_global_pools_otherwise_to_save_a_transpose)
+{
+#define NORM "BatchNorm(t, f32[5]{random 1}, f32[5]{random 2}, f32[5]{random 3}, f32[5]{1, 2, 3, 4, 5})"
+    assert_string_equal(for_onnx(FIRST "y = " NORM BACK), "Add(Mul(Sub(x, f32[5]), f32[5]), f32[5])");
+    assert_string_equal(for_onnx(FIRST "y = GlobalPool(t) kind=max" BACK), "ReduceMax.keep_dims=1(x, [1,2])");
+    assert_string_equal(for_onnx(FIRST "y = GlobalPool(t)" BACK), "ReduceMean.keep_dims=1(x, [1,2])");
+    assert_contains(for_onnx(FIRST "y = GlobalPool(t) kind=lp" BACK), "GlobalPool.nchw(" T);
+    assert_contains(for_onnx(FIRST "y = " NORM " training=1" BACK), "BatchNorm.nchw");
+    assert_contains(for_onnx(FIRST "y = " NORM), "BatchNorm.nchw");
+}
+
+TEST(a_softmax_leaves_the_last_axis_only_if_that_pays)
+{
+#define LAST "t = Transpose(x, [0,2,3,1]); y = Softmax(t, -1); "
+    assert_becomes("x = Input : f32[1,4,8,8]; " LAST "z = ArgMax(y, 3)", "ArgMax(Softmax(x, 1), 1)");
+    assert_stays("x = Input : f32[1,4,160,160]; " LAST "z = ArgMax(y, 3)");
+    assert_becomes("x = Input : f32[1,4,160,160]; " LAST "z = Transpose(y, [0,3,1,2])", "Softmax(x, 1)");
+}
+
+TEST(no_rank_is_learnt_that_the_file_would_not_state)
+{
+    const Model *model = parse_model("x = Input : f32[*]; t = Transpose(x, [1,0]); y = Relu(t) : f32[*]\n"
+                                     "z = Transpose(y, [1,0])");
+    const Graph *graph = laid_out(model, (gopt_optimize_options){0})->model->main;
+    assert_string_equal(formulas(graph), "Relu(x)");
+    assert_int_equal(node_operand(graph->sink, 0)->fact.type.rank, RANK_UNKNOWN);
+}
+
+TEST(not_even_a_reshape_comes_between_a_loop_and_its_back_edge)
+{
+    const Model *model = parse_model("x = Input : f32[2,1,3]; c = Input : bool[]; e = Enter(x) frame=f\n"
+                                     "k = Enter(c) frame=f is_constant=1; m = Merge(e, n); l = LoopCond(k)\n"
+                                     "f, s = Switch(m, l); n = NextIteration(s); y = Exit(f)");
+    const Problem *problem = layout_problem(model, GOPT_LAYOUT_KEEP, test_arena());
+    EACH (net, problem->nets)
+        assert_int_equal((*net)->unit_axes,
+                         value_is((*net)->root, OP_ENTER) || value_is((*net)->root, OP_NEXT_ITERATION) ? 0
+                                                                                                       : 2);
+    assert_true(problem->nets.count > 2);
+}
+
 RUN_TESTS(cmocka_unit_test(transposes_cancel_compose_and_are_shared),
           cmocka_unit_test(a_transpose_goes_where_the_tensor_is_smallest),
           cmocka_unit_test(operands_of_lower_rank_line_up), cmocka_unit_test(named_axes_are_remapped),
@@ -179,4 +252,10 @@ RUN_TESTS(cmocka_unit_test(transposes_cancel_compose_and_are_shared),
           cmocka_unit_test(a_control_edge_outlives_its_transpose),
           cmocka_unit_test(what_depends_on_the_order_stays),
           cmocka_unit_test(a_large_shared_constant_is_not_copied),
-          cmocka_unit_test(what_is_unknown_never_makes_a_move_seem_to_pay))
+          cmocka_unit_test(what_is_unknown_never_makes_a_move_seem_to_pay),
+          cmocka_unit_test(an_einsum_takes_transposes_into_its_equation),
+          cmocka_unit_test(a_row_may_join_others_before_its_dense_layer),
+          cmocka_unit_test(onnx_spells_norms_and_global_pools_otherwise_to_save_a_transpose),
+          cmocka_unit_test(a_softmax_leaves_the_last_axis_only_if_that_pays),
+          cmocka_unit_test(no_rank_is_learnt_that_the_file_would_not_state),
+          cmocka_unit_test(not_even_a_reshape_comes_between_a_loop_and_its_back_edge))

@@ -208,7 +208,8 @@ static bool step_fits(const Builder *b, const Step *step, const Type *type, unsi
 
 static Item take_step(Builder *b, Item x, unsigned flags)
 {
-    static const Step *const lists[] = {arithmetic_steps, movement_steps, layer_steps, control_steps};
+    static const Step *const lists[] = {arithmetic_steps, movement_steps, layer_steps, control_steps,
+                                        rare_steps};
     const Step *chosen = NULL;
     for (int list = 0, total = 0; list < COUNT_OF(lists); list++)
         for (const Step *step = lists[list]; step->write; step++)

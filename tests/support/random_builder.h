@@ -41,7 +41,7 @@ typedef struct {
     int first_opset;
 } Step;
 
-extern const Step arithmetic_steps[], movement_steps[], layer_steps[], control_steps[];
+extern const Step arithmetic_steps[], movement_steps[], layer_steps[], control_steps[], rare_steps[];
 
 int below(Builder *b, int limit);
 bool one_in(Builder *b, int odds);

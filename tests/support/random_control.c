@@ -90,6 +90,23 @@ static Item counted_loop(Builder *b, Item x)
     return item(b, loop, x.type);
 }
 
+static Item scan(Builder *b, Item x)
+{
+    int sliced = below(b, x.type.rank + 1), stacked = below(b, x.type.rank + 1);
+    const char *slices = shaped(b, with_axis(x.type, sliced, 2)).name, *other = shaped(b, x.type).name;
+    Outside outside = open_body(b);
+    Item state = body_input(b, x.type), slice = body_input(b, x.type), captured = body_input(b, x.type);
+    Item next = chain_back(b, state), row = chain_back(b, slice);
+    const char *body =
+        close_body(b, outside, SAY(b, "%s, %s", next.name, NODE(b, "Add(%s, %s)", row.name, captured.name)));
+    const char *both =
+        node_with(b, 2,
+                  SAY(b, "Scan(%s, %s, %s) scanned=1 input_axes=[%d] output_axes=[%d] captures 1 %s", x.name,
+                      slices, other, sliced, stacked, body));
+    item(b, result_of(b, both, 1), with_axis(x.type, stacked, 2));
+    return item(b, both, x.type);
+}
+
 /* Only a control edge keeps a constant in its branch. */
 static const char *dataflow_branch(Builder *b, const char *source, Type type)
 {
@@ -158,6 +175,7 @@ const Step control_steps[] = {
     {choice, 4, 2, 5, IN_BOTH | WRAPS | TAKES_EMPTY},
     {while_loop, 2, 2, 5, IN_TF | WRAPS | TAKES_EMPTY},
     {counted_loop, 2, 2, 5, IN_ONNX | WRAPS},
+    {scan, 1, 2, 4, IN_ONNX | WRAPS},
     {switch_and_merge, 3, 2, 5, IN_TF | WRAPS | TAKES_EMPTY},
     {loop_frame, 3, 2, 5, IN_TF | WRAPS | OUTERMOST},
     {variable, 2, 2, 5, KEEPS_SIZES | OUTERMOST},

@@ -208,6 +208,9 @@ static Item through_dense(Builder *b, Item x)
     const char *sizes = fixed(b, ints(b, 2, (int64_t[]){onnx ? -below(b, 2) : -1, rows.dims[1]}));
     Item row = onnx && one_in(b, 2) ? ITEM(b, rows, "Flatten(%s, 1)", x.name)
                                     : ITEM(b, rows, "Reshape(%s, %s) zero_copies=%d", x.name, sizes, onnx);
+    if (one_in(b, 3))
+        row = ITEM(b, resized(rows, 1, 2 + rows.dims[1]), "Concat(%s, %s, 1)",
+                   shaped(b, resized(rows, 1, 2)).name, row.name);
     Item y = dense(b, along_the_row(b, row), 2);
     if (one_in(b, 2))
         return y;
