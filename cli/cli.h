@@ -14,7 +14,14 @@
             return try_status;                                                                               \
     } while (0)
 
-typedef enum { OPTIMIZE = 1 << 0, RUN = 1 << 1, INSPECT = 1 << 2, BENCH = 1 << 3, VERIFY = 1 << 4 } Command;
+typedef enum {
+    OPTIMIZE = 1 << 0,
+    RUN = 1 << 1,
+    INSPECT = 1 << 2,
+    BENCH = 1 << 3,
+    VERIFY = 1 << 4,
+    DIFF = 1 << 5
+} Command;
 
 enum { PROFILE_FILES = GOPT_FILE_METRICS + 1 };
 
@@ -28,7 +35,11 @@ typedef struct {
     const char *model, *other_model, *output, *out_dir;
     const char *profile_files[PROFILE_FILES]; /* by gopt_profile_file */
     bool help, version, json, no_verify, explain;
-    bool baseline;
+    bool baseline, check_finite, auto_layout;
+    const char *dump_folder;
+    Names dumped, cost_files;
+    int most_transposes;   /* -1 unless given */
+    double threshold;      /* a share */
     int iterations;        /* 0 unless given */
     bool drained_a_stream; /* an input came from a pipe, so the words cannot be parsed again */
     char **words;          /* a copy, in which NAME=VALUE is cut in two */
@@ -43,6 +54,8 @@ typedef struct {
 gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_error *err);
 void free_arguments(Arguments *arguments);
 void print_help(Command command);
+
+/* flags.c */
 bool ends_with(const char *text, const char *end); /* in any letter case */
 
 /* What a command has made so far; NULL where it has not. */
@@ -50,7 +63,8 @@ typedef struct {
     const Arguments *arguments;
     gopt_model *model, *other_model;
     gopt_summary *before, *after;
-    gopt_optimization *optimization;
+    gopt_optimization *optimization, *other_optimization;
+    gopt_diff *diff;
     gopt_verification *verification;
     gopt_profile *profile;
     gopt_results *results;
@@ -62,6 +76,16 @@ typedef struct {
 /* commands.c */
 gopt_status run_job(Job *job, gopt_error *err);
 void free_job(Job *job);
+gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err);
+/* For the target, or with NULL for the model's own format; by measured costs if the flags ask for that. */
+gopt_status optimize_model(gopt_optimization **out, const gopt_model *model, const Arguments *arguments,
+                           const gopt_target *target, gopt_error *err);
+
+/* diff.c */
+gopt_status diff_command(Job *job, const gopt_target *target, gopt_error *err);
+gopt_status diff_verdict(const Job *job, gopt_error *err); /* follows the report */
+void print_diff(const Job *job);
+json_t *diff_json(const Job *job);
 
 /* profiling.c */
 bool wants_profile(const Arguments *arguments);

@@ -11,7 +11,7 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
     return arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
 }
 
-static gopt_status load(gopt_model **model, const char *path, Names fetches, gopt_error *err)
+gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err)
 {
     show_progress(NULL, "reading the model");
     TRY(gopt_model_load(model, path, err));
@@ -44,24 +44,72 @@ static gopt_status save(const Job *job, gopt_error *err)
     return status;
 }
 
+static gopt_status gather_costs(gopt_costs **costs, const gopt_model *model, const Arguments *arguments,
+                                const gopt_optimize_options *options, gopt_error *err)
+{
+    TRY(gopt_costs_new(costs, err));
+    for (size_t i = 0; i < arguments->cost_files.count; i++)
+        TRY(gopt_costs_add_file(*costs, arguments->cost_files.at[i], err));
+    return arguments->auto_layout ? gopt_costs_add_trials(*costs, model, options, &arguments->run, err)
+                                  : GOPT_OK;
+}
+
+gopt_status optimize_model(gopt_optimization **out, const gopt_model *model, const Arguments *arguments,
+                           const gopt_target *target, gopt_error *err)
+{
+    gopt_optimize_options options = arguments->optimize;
+    gopt_costs *costs = NULL;
+    options.target = target;
+    gopt_status status = gather_costs(&costs, model, arguments, &options, err);
+    options.costs = costs;
+    if (status == GOPT_OK)
+        status = gopt_optimize(out, model, &options, err);
+    gopt_costs_free(costs);
+    return status;
+}
+
+static gopt_status check_transposes(const gopt_model *model, const Arguments *arguments, gopt_error *err)
+{
+    if (arguments->most_transposes < 0)
+        return GOPT_OK;
+    gopt_summary *summary;
+    TRY(gopt_summarize(&summary, model, arguments->inputs, err));
+    long long count = summary->transposes;
+    gopt_summary_free(summary);
+    if (count <= arguments->most_transposes)
+        return GOPT_OK;
+    usage_error(err, "%s: %lld transpose%s, and --max-transposes allows %d", arguments->model, count,
+                count == 1 ? " remains" : "s remain", arguments->most_transposes);
+    return GOPT_MISMATCH;
+}
+
+/* Tensors are looked at in the model as it is written, whose names and layouts the user knows. The passes
+ * could make a NaN too, so their result is checked as well. */
+static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    if (arguments->dump_folder)
+        TRY(gopt_dump_tensors(job->model, arguments->dump_folder, arguments->dumped.at,
+                              arguments->dumped.count, arguments->inputs, &arguments->run, err));
+    if (arguments->check_finite)
+        TRY(gopt_check_finite(job->model, arguments->inputs, &arguments->run, err));
+    TRY(optimize_model(&job->optimization, job->model, arguments, target, err));
+    if (arguments->check_finite && job->optimization->pass_count > 0)
+        TRY(gopt_check_finite(job->optimization->model, arguments->inputs, &arguments->run, err));
+    return check_transposes(job->optimization->model, arguments, err);
+}
+
 static gopt_status optimize_command(Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
     TRY(gopt_summarize(&job->before, job->model, arguments->inputs, err));
-    TRY(gopt_optimize(&job->optimization, job->model, &arguments->optimize, err));
+    TRY(optimize_for(job, NULL, err));
     const gopt_model *result = job->optimization->model;
     TRY(gopt_summarize(&job->after, result, arguments->inputs, err));
     if (!arguments->no_verify)
         TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, err));
     TRY(take_profile(job, err));
     return save(job, err);
-}
-
-static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error *err)
-{
-    gopt_optimize_options options = job->arguments->optimize;
-    options.target = target;
-    return gopt_optimize(&job->optimization, job->model, &options, err);
 }
 
 static gopt_status measure_precision(Job *job, gopt_error *err)
@@ -103,7 +151,7 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
 static gopt_status verify_command(Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
-    TRY(load(&job->other_model, arguments->other_model, arguments->fetches, err));
+    TRY(load_model(&job->other_model, arguments->other_model, arguments->fetches, err));
     TRY(gopt_verify(&job->verification, job->model, job->other_model, arguments->inputs, &arguments->run,
                     err));
     if (job->verification->coverage != GOPT_COVERED_NONE)
@@ -117,14 +165,18 @@ gopt_status run_job(Job *job, gopt_error *err)
 {
     const gopt_target *backend;
     TRY(gopt_backend_target(&backend, job->arguments->run.backend, err));
-    TRY(load(&job->model, job->arguments->model, job->arguments->fetches, err));
+    if (job->arguments->command == DIFF)
+        return diff_command(job, backend, err);
+    TRY(load_model(&job->model, job->arguments->model, job->arguments->fetches, err));
     TRY(check_destinations(job, err));
     switch (job->arguments->command) {
     case OPTIMIZE: return optimize_command(job, err);
     case BENCH: return bench_command(job, backend, err);
     case VERIFY: return verify_command(job, err);
     case RUN: return run_command(job, backend, err);
-    default: return gopt_summarize(&job->before, job->model, job->arguments->inputs, err);
+    default:
+        TRY(check_transposes(job->model, job->arguments, err));
+        return gopt_summarize(&job->before, job->model, job->arguments->inputs, err);
     }
 }
 
@@ -135,6 +187,8 @@ void free_job(Job *job)
     gopt_results_free(job->results);
     gopt_profile_free(job->profile);
     gopt_verification_free(job->verification);
+    gopt_diff_free(job->diff);
+    gopt_optimization_free(job->other_optimization);
     gopt_optimization_free(job->optimization);
     gopt_summary_free(job->after);
     gopt_summary_free(job->before);

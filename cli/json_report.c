@@ -71,7 +71,7 @@ static json_t *name_map(const Job *job, Names given, const gopt_port *const *own
 {
     const gopt_model *model = job->optimization ? job->optimization->model : job->model;
     json_t *map = json_object();
-    for (size_t i = 0; i < (given.count ? given.count : own_count); i++) {
+    for (size_t i = 0; model && i < (given.count ? given.count : own_count); i++) {
         const char *name = given.count ? given.at[i] : own[i]->name;
         json_t *key = text(name);
         json_object_set_new(map, json_string_value(key),
@@ -172,6 +172,7 @@ static json_t *of_command(const Job *job, const gopt_summary *own)
     case OPTIMIZE: return optimization(job, own);
     case RUN: return results(job->results);
     case BENCH: return bench_json(job);
+    case DIFF: return diff_json(job);
     case VERIFY: return json_pack("{so}", "verification", verdict(job->verification));
     default: return inspection(own);
     }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static gopt_status obey(const Arguments *arguments, gopt_error *err)
+static gopt_status obey(const Arguments *arguments, bool *has_reported, gopt_error *err)
 {
     if (arguments->help) {
         print_help(arguments->command);
@@ -22,6 +22,9 @@ static gopt_status obey(const Arguments *arguments, gopt_error *err)
         status = print_json_report(&job, err);
     else if (status == GOPT_OK)
         print_text_report(&job);
+    *has_reported = status == GOPT_OK;
+    if (status == GOPT_OK)
+        status = diff_verdict(&job, err);
     free_job(&job);
     return status;
 }
@@ -33,18 +36,19 @@ int main(int count, char **words)
 
     Arguments arguments;
     gopt_error err = {""};
+    bool has_reported = false;
     gopt_status status = parse_arguments(&arguments, count, words, &err);
     if (status == GOPT_OK) {
         restart_with_short_spins(&arguments, words);
-        status = obey(&arguments, &err);
+        status = obey(&arguments, &has_reported, &err);
     }
-    if (status == GOPT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+    if ((status == GOPT_OK || has_reported) && (fflush(stdout) != 0 || ferror(stdout))) {
         usage_error(&err, "cannot write to standard output: %s", strerror(errno));
         status = GOPT_INVALID;
     }
 
     int exit_status = status == GOPT_NO_MEMORY ? GOPT_INVALID : (int)status;
-    if (status != GOPT_OK && arguments.json)
+    if (status != GOPT_OK && arguments.json && !has_reported)
         print_json_error(exit_status, &err);
     if (status != GOPT_OK)
         (void)fprintf(stderr, "graphopt: %s\n", err.message);

@@ -33,6 +33,9 @@ gopt_status check_profile_files(const Arguments *arguments, gopt_error *err)
     for (int file = 0; file < PROFILE_FILES; file++) {
         if (is_same_file(paths[file], arguments->model) || is_same_file(paths[file], arguments->output))
             return usage_error(err, "%s: a profile would overwrite the model there", paths[file]);
+        for (size_t i = 0; i < arguments->cost_files.count; i++)
+            if (file != GOPT_FILE_COST_GRAPH && is_same_file(paths[file], arguments->cost_files.at[i]))
+                return usage_error(err, "%s: a profile would overwrite the costs there", paths[file]);
         for (int earlier = 0; earlier < file; earlier++)
             if (is_same_file(paths[file], paths[earlier]))
                 return usage_error(err, "%s: two flags name it, and they need a file each", paths[file]);

@@ -232,11 +232,16 @@ void print_text_report(const Job *job)
     case RUN: print_results(job); break;
     case BENCH: print_bench_table(job); break;
     case VERIFY: print_verdict(job->verification); break;
+    case DIFF: print_diff(job); break;
     case INSPECT: print_inspection(job); break;
     }
     if (job->is_rough)
         printf("In %s the outputs differ from fp32's by up to %.2g%% of their scale.\n",
                arguments->run.precision, 100 * job->precision_error);
+    if (arguments->check_finite)
+        printf("No node makes a NaN, and every output is finite.\n");
+    if (arguments->dump_folder)
+        print_line("Wrote tensors and index.json to ", arguments->dump_folder, "\n");
     if (job->profile)
         print_profile(job);
 }

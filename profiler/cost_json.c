@@ -11,10 +11,10 @@ static json_t *whole(double number)
 
 static json_t *spread_json(Spread spread, double unit)
 {
-    return json_pack("{so so so so so}", "median", whole(spread.median * unit), "minimum",
-                     whole(spread.minimum * unit), "lower_quartile", whole(spread.lower_quartile * unit),
-                     "upper_quartile", whole(spread.upper_quartile * unit), "maximum",
-                     whole(spread.maximum * unit));
+    return json_pack("{so so so so so so}", "median", whole(spread.median * unit), "mean",
+                     whole(spread.mean * unit), "minimum", whole(spread.minimum * unit), "lower_quartile",
+                     whole(spread.lower_quartile * unit), "upper_quartile",
+                     whole(spread.upper_quartile * unit), "maximum", whole(spread.maximum * unit));
 }
 
 static json_t *tensor_json(const Type *type)
@@ -58,7 +58,8 @@ static void put_edges(json_t **object, const NodeCost *cost)
 static void put_rates(json_t **object, const NodeCost *cost, const Machine *machine)
 {
     double seconds = cost->time.median;
-    double least = fmax(cost->flops / machine->flops.maximum, cost->bytes / machine->bytes.maximum);
+    double least = fmax(cost->flops / machine->rates[FLOPS_YARDSTICK].maximum,
+                        cost->bytes / machine->rates[BYTES_YARDSTICK].maximum);
     json_put(object, "flops_per_second", seconds > 0 ? whole(cost->flops / seconds) : json_null());
     json_put(object, "bytes_per_second", seconds > 0 ? whole(cost->bytes / seconds) : json_null());
     json_put(object, "share_of_peak", json_finite(round(1e4 * least / seconds) / 1e4));
@@ -85,10 +86,12 @@ static json_t *node_json(const NodeCost *cost, const Machine *machine, Arena *sc
 
 static json_t *machine_json(const Machine *machine)
 {
-    if (machine->flops.maximum == 0)
+    if (!machine_was_measured(machine))
         return json_null();
-    return json_pack("{so so}", "flops_per_second", spread_json(machine->flops, 1), "bytes_per_second",
-                     spread_json(machine->bytes, 1));
+    json_t *object = json_object();
+    for (int i = 0; i < YARDSTICKS; i++)
+        json_put(&object, yardstick_names[i], spread_json(machine->rates[i], 1));
+    return object;
 }
 
 static json_t *path_json(const CriticalPath *path)

@@ -10,12 +10,15 @@
 
 enum { CHAINS = 12, TURNS = 20000, FEWEST_BYTES = 64 << 20, MOST_BYTES = 256 << 20, SHARES = 64 };
 
+const char *const yardstick_names[YARDSTICKS] = {"flops_per_second", "bytes_per_second",
+                                                 "instructions_per_second"};
+
 struct Gauge {
     Arena *arena;
     int threads;
     char *memory; /* twice the last cache */
     size_t size;
-    LIST(double) flops, bytes;
+    LIST(double) rates[YARDSTICKS];
 };
 
 /* Enough independent multiply-adds to fill the pipelines. Gives their number of operations. */
@@ -52,6 +55,21 @@ ARITHMETIC(avx512_arithmetic, 16)
     return narrow_arithmetic();
 }
 
+/* As many independent additions as the core can start. The empty assembly keeps each of them. */
+static double integer_instructions(void)
+{
+    enum { REPEATS = 4, SUMS = 8 };
+    uint64_t a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0;
+    for (uint64_t turn = 0; turn < TURNS; turn++) {
+#pragma GCC unroll 4
+        for (int i = 0; i < REPEATS; i++) {
+            a += turn, b += turn, c += turn, d += turn, e += turn, f += turn, g += turn, h += turn;
+            __asm__ volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(f), "+r"(g), "+r"(h));
+        }
+    }
+    return (double)TURNS * REPEATS * SUMS;
+}
+
 Gauge *gauge_new(int threads, Arena *arena)
 {
     Gauge *gauge = NEW(arena, Gauge);
@@ -62,17 +80,23 @@ Gauge *gauge_new(int threads, Arena *arena)
     return gauge;
 }
 
-void gauge_arithmetic(Gauge *gauge)
+static void measure_rate(Gauge *gauge, int yardstick, double (*work)(void))
 {
     double rate = 0;
 #pragma omp parallel num_threads(gauge->threads) reduction(+ : rate)
     {
-        widest_arithmetic(); /* wide units take a while to wake up */
+        work(); /* wide units take a while to wake up */
 #pragma omp barrier
-        double start = clock_seconds(), operations = widest_arithmetic();
+        double start = clock_seconds(), operations = work();
         rate += operations / (clock_seconds() - start);
     }
-    PUSH(gauge->arena, gauge->flops, rate);
+    PUSH(gauge->arena, gauge->rates[yardstick], rate);
+}
+
+void gauge_arithmetic(Gauge *gauge)
+{
+    measure_rate(gauge, FLOPS_YARDSTICK, widest_arithmetic);
+    measure_rate(gauge, INSTRUCTIONS_YARDSTICK, integer_instructions);
 }
 
 /* A copy, counted as read once and written once. */
@@ -83,11 +107,14 @@ void gauge_memory(Gauge *gauge)
 #pragma omp parallel for num_threads(gauge->threads)
     for (int i = 0; i < SHARES; i++)
         memcpy(gauge->memory + (SHARES + i) * share, gauge->memory + i * share, share);
-    PUSH(gauge->arena, gauge->bytes, 2.0 * SHARES * (double)share / (clock_seconds() - start));
+    PUSH(gauge->arena, gauge->rates[BYTES_YARDSTICK],
+         2.0 * SHARES * (double)share / (clock_seconds() - start));
 }
 
 Machine gauge_read(Gauge *gauge)
 {
-    return (Machine){spread_of(gauge->flops.at, gauge->flops.count),
-                     spread_of(gauge->bytes.at, gauge->bytes.count)};
+    Machine machine;
+    for (int i = 0; i < YARDSTICKS; i++)
+        machine.rates[i] = spread_of(gauge->rates[i].at, gauge->rates[i].count);
+    return machine;
 }

@@ -6,10 +6,19 @@
 #include "graph/arena.h"
 #include "profiler/spread.h"
 
-/* The maxima are the peaks. All zero if it was not measured. */
+/* Multiply-adds, copied bytes, and integer instructions: those lose most to a neighbour on the same core. */
+enum { FLOPS_YARDSTICK, BYTES_YARDSTICK, INSTRUCTIONS_YARDSTICK, YARDSTICKS };
+
+extern const char *const yardstick_names[YARDSTICKS];
+
 typedef struct {
-    Spread flops, bytes; /* per second */
+    Spread rates[YARDSTICKS]; /* per second; the maxima are the peaks */
 } Machine;
+
+static inline bool machine_was_measured(const Machine *machine)
+{
+    return machine->rates[FLOPS_YARDSTICK].maximum > 0;
+}
 
 typedef struct Gauge Gauge;
 

@@ -18,6 +18,13 @@ static double quantile(const double *sorted, int count, double share)
 Spread spread_of(double *samples, int count)
 {
     qsort(samples, count, sizeof *samples, ascending);
-    return (Spread){samples[0], quantile(samples, count, 0.25), quantile(samples, count, 0.5),
-                    quantile(samples, count, 0.75), samples[count - 1]};
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += samples[i];
+    return (Spread){samples[0],
+                    quantile(samples, count, 0.25),
+                    quantile(samples, count, 0.5),
+                    quantile(samples, count, 0.75),
+                    samples[count - 1],
+                    sum / count};
 }

@@ -1,5 +1,6 @@
 /* The public function that runs passes. */
 #include "graph/handle.h"
+#include "graph/timings.h"
 #include "rewriters/pass.h"
 
 typedef struct {
@@ -27,6 +28,9 @@ static Status optimize(void *object, Arena *arena, const void *context, Error *e
     TRY(options_read(&options, sizeof options, request->options, err));
     if ((unsigned)options.strategy > GOPT_STRATEGY_GREEDY || (unsigned)options.layout > GOPT_LAYOUT_NHWC)
         return FAIL(err, GOPT_USAGE, "there is no such strategy, or no such layout for convolutions");
+    if (options.costs && options.costs->nodes.count > 0 &&
+        !timings_know_model(options.costs, request->model, arena))
+        return FAIL(err, GOPT_USAGE, "%s: the costs name none of its nodes", request->model->path);
 
     Registry registry = {arena};
     Pipeline pipeline;

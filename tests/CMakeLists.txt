@@ -29,5 +29,8 @@ add_subdirectory(library)
 pkg_check_modules(IGRAPH REQUIRED IMPORTED_TARGET igraph)
 target_link_libraries(layout_cut PRIVATE PkgConfig::IGRAPH)
 
+add_executable(profiler_races ${PROJECT_SOURCE_DIR}/bench/profiler_races.c)
+target_link_libraries(profiler_races PRIVATE graphopt-testing)
+
 add_executable(layout_scaling ${PROJECT_SOURCE_DIR}/bench/layout_scaling.c)
 target_link_libraries(layout_scaling PRIVATE ${core_floors} PkgConfig::IGRAPH)

@@ -9,6 +9,10 @@
 Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
                      Arena *arena, Error *err);
 
+/* For a message that is only read: it does drop the fields that the schema lacks. */
+Status message_parse_known(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
+                           Arena *arena, Error *err);
+
 Status message_print(const ProtobufCMessage *message, Output *output, Error *err);
 
 /* A whole file, as text or binary. `source` is the file that it was made from, or "". Errors name the path.

@@ -15,6 +15,7 @@ typedef struct {
     char word[MAX_WORD + 2]; /* the latest name or number */
     Arena *arena;
     Error *err;
+    bool skips_unknown;
 } Parser;
 
 static Status parse_fields(Parser *p, ProtobufCMessage *message, int closer, int depth);
@@ -268,6 +269,28 @@ static Status parse_list(Parser *p, ProtobufCMessage *message, const Field *fiel
     return accept(p, ']') ? GOPT_OK : expected(p, "a ',' or a ']'", field->name);
 }
 
+/* Passes over the value of a field that the schema lacks. */
+static Status skip_value(Parser *p)
+{
+    static const Field unknown = {.name = "a field"};
+    accept(p, ':');
+    size_t open = 0;
+    do {
+        if (at_quote(p))
+            TRY(skip_strings(p, &unknown));
+        else if (accept(p, '{') || accept(p, '<') || accept(p, '['))
+            open++;
+        else if (open > 0 && (accept(p, '}') || accept(p, '>') || accept(p, ']')))
+            open--;
+        else if (open > 0 && peek(p) != END)
+            p->at++;
+        else if (!read_word(p))
+            return expected(p, "a value", unknown.name);
+    } while (open > 0);
+    return GOPT_OK;
+}
+
+/* The field is NULL if it is to be skipped. */
 static Status parse_name(Parser *p, const ProtobufCMessage *message, const Field **out)
 {
     const char *owner = message->descriptor->short_name;
@@ -279,7 +302,8 @@ static Status parse_name(Parser *p, const ProtobufCMessage *message, const Field
         return expected(p, "a field's name", owner);
     const Field *field = *out = protobuf_c_message_descriptor_get_field_by_name(message->descriptor, p->word);
     if (!field)
-        return FAIL(p->err, GOPT_INVALID, "'%s' has no field '%s'", owner, p->word);
+        return p->skips_unknown ? GOPT_OK
+                                : FAIL(p->err, GOPT_INVALID, "'%s' has no field '%s'", owner, p->word);
     if (!field_is_repeated(field) && field_count(message, field))
         return FAIL(p->err, GOPT_INVALID, "'%s' is given twice", field->name);
     const Field *rival = field_chosen(message, field);
@@ -292,10 +316,11 @@ static Status parse_fields(Parser *p, ProtobufCMessage *message, int closer, int
     while (!accept(p, closer)) {
         const Field *field = NULL;
         TRY(parse_name(p, message, &field));
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): parse_name() sets it or fails */
-        if (!accept(p, ':') && field->type != PROTOBUF_C_TYPE_MESSAGE)
+        if (!field)
+            TRY(skip_value(p));
+        else if (!accept(p, ':') && field->type != PROTOBUF_C_TYPE_MESSAGE)
             return expected(p, "a ':'", field->name);
-        if (field_is_repeated(field) && accept(p, '['))
+        else if (field_is_repeated(field) && accept(p, '['))
             TRY(parse_list(p, message, field, depth));
         else
             TRY(parse_element(p, message, field, depth));
@@ -313,11 +338,12 @@ static size_t line_number(const Parser *p)
     return line;
 }
 
-Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
-                     Arena *arena, Error *err)
+static Status parse_text(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
+                         bool skips_unknown, Arena *arena, Error *err)
 {
     *out = NULL;
-    Parser p = {text.data, text.data, text.data + text.size, .arena = arena, .err = err};
+    Parser p = {text.data,      text.data,  text.data + text.size,
+                .arena = arena, .err = err, .skips_unknown = skips_unknown};
     if (text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0)
         p.at += 3;
 
@@ -327,4 +353,16 @@ Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *d
         return FAIL_IN(err, status, "line %zu", line_number(&p));
     *out = message;
     return GOPT_OK;
+}
+
+Status message_parse(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
+                     Arena *arena, Error *err)
+{
+    return parse_text(out, descriptor, text, false, arena, err);
+}
+
+Status message_parse_known(ProtobufCMessage **out, const ProtobufCMessageDescriptor *descriptor, Bytes text,
+                           Arena *arena, Error *err)
+{
+    return parse_text(out, descriptor, text, true, arena, err);
 }

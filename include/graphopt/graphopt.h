@@ -12,8 +12,10 @@
 #include "graphopt/optimize.h"
 
 /* These need libgraphopt. */
+#include "graphopt/costs.h"
 #include "graphopt/profile.h"
 #include "graphopt/run.h"
+#include "graphopt/tensors.h"
 #include "graphopt/verify.h"
 
 #endif

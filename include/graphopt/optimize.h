@@ -29,6 +29,9 @@ typedef struct gopt_layout_request {
 /* The layouts that each op may take where the model will run. */
 typedef struct gopt_target gopt_target;
 
+/* Measured times of nodes; see costs.h. */
+typedef struct gopt_costs gopt_costs;
+
 typedef void gopt_progress(void *context, const char *activity);
 
 typedef struct gopt_optimize_options {
@@ -44,6 +47,7 @@ typedef struct gopt_optimize_options {
     size_t request_count;
     gopt_progress *progress;
     void *progress_context;
+    const gopt_costs *costs; /* for the optimal strategy; NULL prices a transpose by its bytes */
 } gopt_optimize_options;
 
 /* Something that a pass did, and how often. */

@@ -1,5 +1,6 @@
 #include "rewriters/layout/layout.h"
 
+#include "rewriters/layout/prices.h"
 #include "rewriters/layout/requests.h"
 #include "rewriters/layout/rewrite.h"
 #include "rewriters/layout/strategy.h"
@@ -14,6 +15,9 @@ static Status read_constraints(Constraints *constraints, const PassRun *run)
     *constraints = (Constraints){run->target, layout == GOPT_LAYOUT_NCHW   ? TAKES_NCHW
                                               : layout == GOPT_LAYOUT_NHWC ? TAKES_NHWC
                                                                            : 0};
+    if (run->options->costs && run->options->costs->nodes.count > 0 &&
+        run->options->strategy != GOPT_STRATEGY_GREEDY)
+        constraints->prices = prices_new(run->options->costs, run->model, run->model->arena);
     if (constraints->convolutions && !(constraints->convolutions & run->target->convolutions))
         return FAIL(run->err, GOPT_UNSUPPORTED, "%s: %s has no %s convolutions", run->model->path,
                     run->target->name, layout == GOPT_LAYOUT_NCHW ? "NCHW" : "NHWC");
@@ -31,7 +35,7 @@ static Status run_round(PassRun *run, Problem *problem, const Constraints *const
         choose_greedily(problem,
                         constraints->convolutions ? constraints->convolutions : run->target->preferred);
     else
-        run->findings->optimal = choose_by_cuts(problem, !requests);
+        run->findings->optimal = choose_by_prices(problem, !requests);
 
     Rewrite rewrite = {problem, greedy};
     EACH (site, problem->sites)

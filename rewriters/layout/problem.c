@@ -2,14 +2,14 @@
 
 #include "graph/census.h"
 #include "graph/edit.h"
+#include "rewriters/layout/prices.h"
 #include "rewriters/layout/respell.h"
 #include "rewriters/layout/weights.h"
 
 enum {
     ASSUMED_SIZE = 64, /* of an axis that no example tells of; a batch is assumed to be 1 */
     ASSUMED_TURNS = 4, /* of a loop */
-    DEEPEST_LOOP = 3,  /* that still multiplies a cost */
-    LARGEST_WEIGHT_BITS = 36
+    DEEPEST_LOOP = 3   /* that still multiplies a cost */
 };
 
 typedef struct Scope Scope;
@@ -137,12 +137,15 @@ static double assumed_bytes(const Problem *problem, const Type *type)
 static int64_t weight_of(const Problem *problem, const Value *value, int rank, int loops)
 {
     Type type = type_permuted(&value->fact.type, perm_identity(rank));
-    const double largest = (double)(INT64_C(1) << LARGEST_WEIGHT_BITS);
     double bytes = value_bytes(value) < 0 ? assumed_bytes(problem, &type) : (double)value_bytes(value);
-    double weight = bytes + TRANSPOSE_OVERHEAD;
+    double turns = 1;
     for (int loop = 0; loop < loops && loop < DEEPEST_LOOP; loop++)
-        weight *= ASSUMED_TURNS;
-    return (int64_t)(must_not_be_cut(value) ? 4 * largest : weight < largest ? weight : largest);
+        turns *= ASSUMED_TURNS;
+    double weight = problem->prices ? transpose_nanoseconds(problem->prices, value, bytes, turns)
+                                    : turns * (bytes + TRANSPOSE_OVERHEAD);
+    return (int64_t)(must_not_be_cut(value)    ? 4 * LARGEST_WEIGHT
+                     : weight < LARGEST_WEIGHT ? weight
+                                               : LARGEST_WEIGHT);
 }
 
 /* What is found out about each node of a graph on the way through it. */
@@ -336,9 +339,10 @@ static Layouts allowed_layouts(const Node *node, const Constraints *constraints,
         target = target->on_cpu;
     Layouts possible = target_layouts(target, node), wanted = possible;
     if (op_is(node->op, CONVOLVES))
-        wanted = constraints->convolutions ? constraints->convolutions
-                 : target->preferred       ? target->preferred
-                                           : layout_of(node);
+        wanted = constraints->convolutions                                ? constraints->convolutions
+                 : layout_saving(constraints->prices, node, &(double){0}) ? TAKES_BOTH
+                 : target->preferred                                      ? target->preferred
+                                                                          : layout_of(node);
     else if (target->on_cpu && !constraints->convolutions && !node_is_on(node, "GPU"))
         wanted = TAKES_NHWC | in_use | layout_of(node); /* a model that ran on a CPU still does */
     return possible & wanted ? possible & wanted : possible;
@@ -372,8 +376,12 @@ Problem *problem_build(Model *model, const Constraints *constraints, Arena *aren
 {
     Graphs graphs = model_graphs(model, arena);
     Problem *problem = NEW(arena, Problem);
-    *problem = (Problem){model, arena, .scopes = NEW_ARRAY(arena, Scope, graphs.count),
-                         .scope_count = graphs.count, .batch_is_unknown = batch_is_unknown(model)};
+    *problem = (Problem){model,
+                         arena,
+                         .scopes = NEW_ARRAY(arena, Scope, graphs.count),
+                         .scope_count = graphs.count,
+                         .batch_is_unknown = batch_is_unknown(model),
+                         .prices = constraints->prices};
     Layouts in_use = 0;
     EACH (graph, graphs) {
         find_nets(problem, &problem->scopes[(*graph)->id], *graph);

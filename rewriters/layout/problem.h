@@ -13,9 +13,11 @@
 typedef struct Net Net;
 typedef struct End End;
 typedef struct Site Site;
+typedef struct Prices Prices;
 
 /* What a transpose costs besides its bytes: about what a CPU copies while a GPU launches a few kernels. */
 enum { TRANSPOSE_OVERHEAD = 256 * 1024 };
+#define LARGEST_WEIGHT 0x1p36
 
 struct Net {
     Value *root;
@@ -59,12 +61,14 @@ typedef struct {
     } * scopes;      /* by graph id */
     int scope_count, end_count;
     bool batch_is_unknown;
+    const Prices *prices; /* or NULL */
 } Problem;
 
 /* What the layout-sensitive nodes may and must take. */
 typedef struct {
     const Target *target;
     Layouts convolutions; /* what the user asked for, or 0 */
+    const Prices *prices; /* if set, a convolution that was timed both ways may take either */
 } Constraints;
 
 /* Every site starts in the order that it has, or in the one that it must take. */

@@ -75,7 +75,7 @@ TEST(help_and_version)
 
 TEST(the_manual_has_every_flag)
 {
-    static const char *const commands[] = {"--json", "run", "bench", "inspect"};
+    static const char *const commands[] = {"--json", "run", "bench", "inspect", "diff"};
     const char *manual = file_text(SOURCE_DIR "/docs/command-line.md");
     for (int i = 0; i < COUNT_OF(commands); i++)
         for (const char *at = GRAPHOPT(commands[i], "--help").out; (at = strstr(at, "\n  -")); at += 3)

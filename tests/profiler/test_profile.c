@@ -84,7 +84,7 @@ TEST(nodes_in_loops_add_up)
 TEST(quartiles_lie_between_samples)
 {
     Spread spread = spread_of((double[]){9, 1, 5, 3}, 4);
-    assert_memory_equal(&spread, (&(Spread){1, 2.5, 4, 6, 9}), sizeof spread);
+    assert_memory_equal(&spread, (&(Spread){1, 2.5, 4, 6, 9, 4.5}), sizeof spread);
 }
 
 static const Costs__Graph *written_costs(const Study *study, const char *name)
@@ -120,16 +120,18 @@ TEST(the_cost_graph_has_edges_sizes_and_costs)
 TEST(the_json_has_rates_against_the_measured_peak)
 {
     Study *study = study_with(parse_model(graph), (gopt_profile_options){0});
-    assert_true(study->machine.flops.minimum > 0 && study->machine.bytes.minimum > 0);
-    study->machine = (Machine){spread_of_one(96e6), spread_of_one(1e9)};
-    study->result.profile->nodes.at[2]->time = (Spread){1e-6, 1.5e-6, 2e-6, 3e-6, 4e-6};
+    for (int i = 0; i < YARDSTICKS; i++)
+        assert_true(study->machine.rates[i].minimum > 0);
+    study->machine = (Machine){{spread_of_one(96e6), spread_of_one(1e9)}};
+    study->result.profile->nodes.at[2]->time = (Spread){1e-6, 1.5e-6, 2e-6, 3e-6, 4e-6, 2.2e-6};
     const json_t *costs = parse_json(saved(study, GOPT_FILE_COST_GRAPH, "costs.json"));
     assert_string_equal(text_at(costs, "format"), "graphopt-cost-graph");
     assert_string_equal(
         text_at(costs, "nodes.2"),
         "{\"id\":2,\"name\":\"m\",\"op\":\"MatMul\",\"layout\":null,\"device\":\"/"
         "GPU:0\",\"owner\":null,\"runs\":1,"
-        "\"time_ns\":{\"median\":2000,\"minimum\":1000,\"lower_quartile\":1500,\"upper_quartile\":3000,"
+        "\"time_ns\":{\"median\":2000,\"mean\":2200,\"minimum\":1000,\"lower_quartile\":1500,\"upper_"
+        "quartile\":3000,"
         "\"maximum\":4000},"
         "\"flops\":48,\"bytes\":104,\"flops_per_second\":24000000,\"bytes_per_second\":52000000,\"share_of_"
         "peak\":0.25,"
