@@ -1,6 +1,7 @@
 # Short names for what CMake does. Each target runs its own work on every core.
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PYTHON ?= /usr/bin/python3
 SANITIZERS ?= address,undefined
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev \
@@ -13,7 +14,7 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint docs bench-layout clean build-packages test-packages
+.PHONY: all demo test sanitize lint docs test-viewers bench-layout bench-profiler clean build-packages test-packages
 .NOTPARALLEL:
 
 all:
@@ -49,6 +50,15 @@ bench-layout: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target layout_scaling
 	build/bin/layout_scaling
+
+bench-profiler: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target graphopt-cli profiler_races
+	@python3 bench/check_profiler.py --help
+
+test-viewers: build-packages all
+	@$(install) chromium chromium-driver graphviz python3-selenium
+	$(PYTHON) tests/profiler/check_viewers.py
 
 clean:
 	rm -rf build

@@ -69,6 +69,8 @@ def double_a_convolution(model: Path, copy: Path) -> str:
                 candidates.append((node, weights.attr["value"].tensor))
     node, tensor = candidates[len(candidates) // 2]
     tensor.CopyFrom(tf.make_tensor_proto(np.pad(tf.make_ndarray(tensor), [(0, 0), (0, 1), (0, 0), (0, 0)])))
+    for other in graph.node:
+        other.attr.pop("_output_shapes", None)
     node.attr["padding"].s = b"SAME"
     copy.write_bytes(graph.SerializeToString())
     return str(node.name)
@@ -92,9 +94,9 @@ def check_diff(model: Path, options: argparse.Namespace) -> bool:
         drifts = [diff["drift"] for diff in diffs]
         print(f"{model}: {alarms} alarms in {len(diffs)}, with drifts from {min(drifts):.2f} to {max(drifts):.2f}")
 
-        wanted = [node["name"] for node in json.loads(changed.read_text())["nodes"] if doubled in node["origins"]]
         diffs = [json_of(BIN / "graphopt", "diff", old, changed, "--json") for old in same]
-        named = [[node["name"] for node in diff["nodes"] if node["change"] == "slower"] == wanted for diff in diffs]
+        slower = [[node for node in diff["nodes"] if node["change"] == "slower"] for diff in diffs]
+        named = [len(nodes) == 1 and doubled in nodes[0]["origins"] for nodes in slower]
         print(f"{doubled} doubled: it alone is called slower against {sum(named)} of those {len(same)} profiles")
         return alarms == 0 and named[-1]
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { MOST_ROWS = 30 };
+enum { MOST_ROWS = 30, MOST_ORIGINS = 3 };
 
 static const char *const change_names[] = {
     [GOPT_CHANGE_NONE] = "same",   [GOPT_CHANGE_SLOWER] = "slower",   [GOPT_CHANGE_FASTER] = "faster",
@@ -60,6 +60,17 @@ gopt_status diff_verdict(const Job *job, gopt_error *err)
     return GOPT_MISMATCH;
 }
 
+static void print_origins(const gopt_difference *difference)
+{
+    for (size_t i = 0; i < difference->origin_count && i < MOST_ORIGINS; i++) {
+        printf("%51s", i ? "" : "it stands for  ");
+        print_name(difference->origins[i]);
+        if (i + 1 == MOST_ORIGINS && difference->origin_count > MOST_ORIGINS)
+            printf(" and %zu more", difference->origin_count - MOST_ORIGINS);
+        putchar('\n');
+    }
+}
+
 static void print_difference(const gopt_difference *difference)
 {
     printf("%-8s %10.3f %10.3f", change_names[difference->change], 1e3 * difference->old_seconds,
@@ -78,6 +89,8 @@ static void print_difference(const gopt_difference *difference)
         difference->old_flops != difference->new_flops)
         printf(", with %.2f times the arithmetic", difference->new_flops / difference->old_flops);
     putchar('\n');
+    if (difference->change == GOPT_CHANGE_SLOWER && difference->origin_count > 1)
+        print_origins(difference);
 }
 
 void print_diff(const Job *job)
@@ -100,11 +113,14 @@ void print_diff(const Job *job)
 
 static json_t *difference_json(const gopt_difference *difference)
 {
-    return json_pack("{so so ss sf sf sf sf sf sf}", "name", json_text(difference->name), "op",
+    json_t *origins = json_array();
+    for (size_t i = 0; i < difference->origin_count; i++)
+        json_array_append_new(origins, json_text(difference->origins[i]));
+    return json_pack("{so so ss sf sf sf sf sf sf so}", "name", json_text(difference->name), "op",
                      json_text(difference->op), "change", change_names[difference->change], "old_seconds",
                      difference->old_seconds, "new_seconds", difference->new_seconds, "old_flops",
                      difference->old_flops, "new_flops", difference->new_flops, "ratio", difference->ratio,
-                     "noise", difference->noise);
+                     "noise", difference->noise, "origins", origins);
 }
 
 json_t *diff_json(const Job *job)

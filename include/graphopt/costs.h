@@ -1,4 +1,5 @@
-/* Measured costs: to optimize by, and to compare. docs/layout.md and docs/regressions.md say how. */
+/* Measured costs: to optimize by, and to compare. docs/measured-layouts.md and docs/regressions.md say how.
+ */
 #ifndef GRAPHOPT_COSTS_H
 #define GRAPHOPT_COSTS_H
 
@@ -27,7 +28,8 @@ typedef enum gopt_change {
     GOPT_CHANGE_ALTERED = 5 /* it has another op, layout or amount of work, but no other time beyond doubt */
 } gopt_change;
 
-/* Of a node, or of a whole run. */
+/* Of a node, or of a whole run. Nodes that are fused on one side only count as one, named after the slowest.
+ */
 typedef struct gopt_difference {
     const char *name, *op;
     gopt_change change;
@@ -35,6 +37,8 @@ typedef struct gopt_difference {
     double old_flops, new_flops;     /* 0 if unknown */
     double ratio;                    /* new over old, with the drift taken out; 0 unless it is in both */
     double noise;                    /* the share by which the ratio could be off */
+    size_t origin_count;
+    const char *const *origins; /* the nodes from before the passes whose work it does */
 } gopt_difference;
 
 typedef struct gopt_diff {

@@ -10,7 +10,9 @@
 
 enum { FEWEST_RUNS = 3 };
 
-/* Where its tensors happen to lie in memory moves a node's time from one process to the next. */
+/* Where its tensors happen to lie in memory can move a node's time by a third from one process to the next.
+ */
+static const double noise_of_placement = 0.36;
 static const double least_node_noise = 0.1, least_run_noise = 0.02, noise_of_one_sample = 0.4;
 static const double node_deviations = 5, run_deviations = 1.5;
 
@@ -39,35 +41,36 @@ static void judge(gopt_difference *difference, const Comparison *comparison, dou
 
 /* Drift spares some nodes, and a node that seems slower may just never have run while the machine was fast.
  */
-static double node_noise(const Comparison *comparison, const Record *old, const Record *new)
+static double node_noise(const Comparison *comparison, const Pair *pair)
 {
     const Drift *drift = &comparison->drift;
-    bool seems_slower = new->time.minimum > old->time.minimum *exp(drift->shift);
-    return (comparison->has_one_sample ? noise_of_one_sample : least_node_noise) +
-           fmax(fmax(node_deviations * drift->scatter, fabs(drift->shift)), comparison->swings[seems_slower]);
+    bool seems_slower = pair->new.minimum > pair->old.minimum *exp(drift->shift);
+    double measured =
+        fmax(fmax(node_deviations * drift->scatter, fabs(drift->shift)), comparison->swings[seems_slower]);
+    return fmax(measured + (comparison->has_one_sample ? noise_of_one_sample : least_node_noise),
+                noise_of_placement);
 }
 
-/* Either may be NULL. */
-static void compare_node(Comparison *comparison, const Record *old, const Record *new)
+static void compare_pair(Comparison *comparison, const Pair *pair)
 {
-    static const Record absent;
     Arena *arena = comparison->arena;
-    const Record *named = new ? new : old, *before = old ? old : &absent, *after = new ? new : &absent;
-    gopt_difference difference = {named->name,
-                                  named->op,
-                                  !old                     ? GOPT_CHANGE_ADDED
-                                  : !new                   ? GOPT_CHANGE_REMOVED
-                                  : !do_the_same(old, new) ? GOPT_CHANGE_ALTERED
-                                                           : GOPT_CHANGE_NONE,
-                                  before->time.median,
-                                  after->time.median,
-                                  before->flops,
-                                  after->flops};
-    if (old && new)
-        judge(&difference, comparison, old->time.minimum, new->time.minimum,
-              node_noise(comparison, old, new));
-    bool is_mere_constant = strcmp(named->op, "Const") == 0 && difference.change > GOPT_CHANGE_FASTER;
-    if (difference.change != GOPT_CHANGE_NONE && !is_mere_constant)
+    const Side *old = &pair->old, *new = &pair->new, *named = new->parts ? new : old;
+    gopt_difference difference = {
+        .name = named->slowest->name,
+        .op = named->slowest->op,
+        .change = !old->parts           ? GOPT_CHANGE_ADDED
+                  : !new->parts         ? GOPT_CHANGE_REMOVED
+                  : pair_is_alike(pair) ? GOPT_CHANGE_NONE
+                                        : GOPT_CHANGE_ALTERED,
+        .old_seconds = old->median,
+        .new_seconds = new->median,
+        .old_flops = old->flops,
+        .new_flops = new->flops,
+        .origin_count = named->origins.count,
+        .origins = named->origins.at,
+    };
+    judge(&difference, comparison, old->minimum, new->minimum, node_noise(comparison, pair));
+    if (difference.change != GOPT_CHANGE_NONE)
         PUSH(arena, comparison->nodes, arena_copy(arena, &difference, sizeof difference));
 }
 
@@ -132,21 +135,18 @@ static void add_notes(gopt_diff *diff, const Comparison *comparison)
 static gopt_diff compare(const Recording *old, const Recording *new, bool in_turns, double threshold,
                          Arena *arena)
 {
+    Pairs pairs =
+        old->records.count > 0 && new->records.count > 0 ? pair_records(old, new, arena) : (Pairs){0};
     Comparison comparison = {old,
                              new,
                              arena,
-                             estimate_drift(old, new, in_turns, arena),
+                             estimate_drift(old, new, pairs, in_turns, arena),
                              threshold,
                              least_that_counts(old),
                              {swing_of(old, arena), swing_of(new, arena)},
                              old->iterations < FEWEST_RUNS || new->iterations < FEWEST_RUNS};
-    if (old->records.count > 0 && new->records.count > 0) {
-        EACH (record, new->records)
-            compare_node(&comparison, table_get(&old->by_name, (*record)->name), *record);
-        EACH (record, old->records)
-            if (!table_get(&new->by_name, (*record)->name))
-                compare_node(&comparison, *record, NULL);
-    }
+    EACH (pair, pairs)
+        compare_pair(&comparison, pair);
     if (comparison.nodes.at)
         qsort(comparison.nodes.at, comparison.nodes.count, sizeof *comparison.nodes.at, largest_first);
 
@@ -155,7 +155,7 @@ static gopt_diff compare(const Recording *old, const Recording *new, bool in_tur
                       .node_count = comparison.nodes.count,
                       .nodes = comparison.nodes.at};
     diff.regressed = diff.run->change == GOPT_CHANGE_SLOWER;
-    /* A fusion makes one node slower and the run faster. */
+    /* In a file without originals, a node that took over the work of others seems slower. */
     double saved = 0, lost = 0;
     EACH (node, comparison.nodes) {
         lost += (*node)->change == GOPT_CHANGE_SLOWER ? seconds_changed(*node) : 0;

@@ -29,14 +29,6 @@ double least_that_counts(const Recording *recording)
     return fmax(least_share * fastest_total(recording), least_seconds);
 }
 
-bool do_the_same(const Record *a, const Record *b)
-{
-    bool both_say = *a->op && *b->op;
-    return (!both_say || (strcmp(a->op, b->op) == 0 && a->layout == b->layout && a->flops == b->flops)) &&
-           (a->result.rank == RANK_UNKNOWN || b->result.rank == RANK_UNKNOWN ||
-            types_identical(&a->result, &b->result));
-}
-
 double swing_of(const Recording *recording, Arena *arena)
 {
     Numbers swings = {0};
@@ -81,15 +73,13 @@ static void explain(Drift *drift, const Recording *old, const Recording *new, do
                      exp(common), exp(low), exp(high), exp(drift->shift));
 }
 
-Drift estimate_drift(const Recording *old, const Recording *new, bool in_turns, Arena *arena)
+Drift estimate_drift(const Recording *old, const Recording *new, Pairs pairs, bool in_turns, Arena *arena)
 {
     Numbers changes = {0};
     double least = least_that_counts(old);
-    EACH (record, old->records) {
-        const Record *twin = table_get(&new->by_name, (*record)->name);
-        if (twin && do_the_same(*record, twin) && (*record)->time.minimum >= least && twin->time.minimum > 0)
-            PUSH(arena, changes, log(twin->time.minimum / (*record)->time.minimum));
-    }
+    EACH (pair, pairs)
+        if (pair_is_alike(pair) && pair->old.minimum >= least && pair->new.minimum > 0)
+            PUSH(arena, changes, log(pair->new.minimum / pair->old.minimum));
     double common = median_of(changes);
     EACH (change, changes)
         *change = fabs(*change - common);

@@ -93,6 +93,8 @@ function showErrors() {
 function showSummary() {
   const {model, backend, precision, threads, iterations, graphopt_version: version} = data.after;
   const name = model.split("/").filter(Boolean).pop() || "model";
+  const inputs = data.after.nodes.filter((node) => node.op === "Input" && node.owner === null)
+    .map((node) => typeOf(node.outputs[0]));
   document.title = `${name}: graphopt report`;
   Object.assign(byId("model"), {textContent: name, title: model});
   byId("speed-up").textContent = speedUp();
@@ -100,7 +102,8 @@ function showSummary() {
   byId("setting").textContent =
     `Medians of ${iterations} warm runs${data.before ? " of each model, in turns," : ""} on the ${backend} back end ` +
     `of graphopt ${version}, in ${precision} with ${threads} thread${threads === 1 ? "" : "s"}. ` +
-    `The quartiles lie ${percent(spreadOf(data.after))} apart.`;
+    `The quartiles lie ${percent(spreadOf(data.after))} apart.` +
+    (inputs.length ? ` Inputs: ${inputs.slice(0, 4).join(", ")}${inputs.length > 4 ? "…" : "."}` : "");
   showFigures();
   showOps();
   showTransposes();

@@ -1,6 +1,7 @@
 #include "rewriters/layout/prices.h"
 
 #include "graph/lineage.h"
+#include "graph/names.h"
 #include "rewriters/layout/strategy.h"
 
 #include <math.h>
@@ -45,39 +46,44 @@ static const Timing *own_timing(const Prices *prices, const Node *node)
     return NULL;
 }
 
+/* The passes dissolve the model's own transposes, so their times are noted with the nodes that they read. */
 Prices *prices_new(const Timings *timings, const Model *model, Arena *arena)
 {
-    Prices *prices = arena_copy(arena, &(Prices){timings, arena}, sizeof(Prices));
+    Prices *prices = arena_copy(arena, &(Prices){timings, {.nodes.arena = arena}, arena}, sizeof(Prices));
     Fit fit = {0};
     EACH (timing, timings->transposes)
         fit_add(&fit, timing);
+    while (model->made_from)
+        model = model->made_from;
     Nodes transposes = model_transposes(model, arena);
     EACH (node, transposes) {
         const Timing *timing = own_timing(prices, *node);
+        const Value *source = node_operand(*node, 0);
         if (timing && !*timing->op) /* only the model tells that it is a transpose */
             fit_add(&fit, timing);
+        if (!timing || !source->producer || source->port > 0 ||
+            (*timing->op && strcmp(timing->op, "Transpose") != 0))
+            continue;
+        NodeTimings *entry = NEW(arena, NodeTimings);
+        PUSH(arena, entry->transposes, *timing);
+        table_put(&prices->written.nodes, node_path(source->producer, arena), entry);
     }
     fit_line(prices, fit);
     return prices;
 }
 
-static const Timing *measured_transpose(const Prices *prices, const Value *value, const NodeTimings *producer)
+static const Timing *measured_transpose(const Timings *timings, const Value *value, Arena *arena)
 {
-    if (producer && value->port == 0 && producer->transposes.count > 0)
-        return &producer->transposes.at[producer->transposes.count - 1];
-    EACH_USE (use, value) {
-        const Timing *timing =
-            use->reader->op == OP_TRANSPOSE && use->slot == 0 ? own_timing(prices, use->reader) : NULL;
-        if (timing && (!*timing->op || strcmp(timing->op, "Transpose") == 0))
-            return timing;
-    }
-    return NULL;
+    const NodeTimings *producer = value->port == 0 ? timings_of(timings, value->producer, arena) : NULL;
+    return producer && producer->transposes.count ? &producer->transposes.at[producer->transposes.count - 1]
+                                                  : NULL;
 }
 
 double transpose_nanoseconds(const Prices *prices, const Value *value, double bytes, double turns)
 {
     const NodeTimings *producer = timings_of(prices->timings, value->producer, prices->arena);
-    const Timing *measured = measured_transpose(prices, value, producer);
+    const Timing *measured = measured_transpose(prices->timings, value, prices->arena);
+    measured = measured ? measured : measured_transpose(&prices->written, value, prices->arena);
     if (measured)
         return 1e9 * fmax(measured->median, least_fixed);
     const Timing *own = value->port == 0 ? own_timing(prices, value->producer) : NULL;

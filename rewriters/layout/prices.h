@@ -7,6 +7,7 @@
 
 struct Prices {
     const Timings *timings;
+    Timings written; /* of the transposes that the model had before the passes, by the nodes that they read */
     Arena *arena;
     double fixed, per_byte; /* the seconds of a transpose: a line through those that were measured */
 };

@@ -253,13 +253,70 @@ TEST(verify_compares_any_two_models)
     assert_refused(GRAPHOPT("verify", relu), 2, "name the two models");
 }
 
-RUN_TESTS(cmocka_unit_test(verify_compares_any_two_models), cmocka_unit_test(help_and_version),
-          cmocka_unit_test(the_manual_has_every_flag), cmocka_unit_test(the_main_job_writes_a_verified_model),
-          cmocka_unit_test(json_is_one_object), cmocka_unit_test(inspect_lists_the_interface),
+TEST(one_profile_serves_every_file)
+{
+    const char *out =
+        assert_done(GRAPHOPT("bench", small_model(), "--iterations=3", "--threads=1", "--report", "r.html",
+                             "--graph", "g.dot", "--metrics", "m.json", "--cost-graph", "c.json"),
+                    "c.json g.dot m.json r.html");
+    assert_contains(out, "Where the time goes, over 3 runs");
+    assert_contains(file_text("r.html"), "\"outputs\": [{\"name\": \"y\", \"error\": 0.0}");
+    const char *costs = scratch_copy("costs.json", "c.json");
+    assert_contains(assert_done(GRAPHOPT("diff", costs, costs), ""), "No regression");
+    assert_done(GRAPHOPT(small_model(), "--costs", costs), "");
+    assert_refused(GRAPHOPT(EXAMPLE, "--costs", costs), 2, "the costs name none of its nodes");
+    assert_refused(GRAPHOPT("diff", costs, small_model()), 3, "small.gopt: it has no times");
+    assert_refused(GRAPHOPT(small_model(), "--report", "r.pdf"), 2, "ends in .html");
+}
+
+TEST(a_regression_is_reported_and_fails)
+{
+    const char *old = scratch_file("old.pbtxt", BYTES("node { name: 'conv' compute_cost: 100 }"));
+    const char *new = scratch_file("new.pbtxt", BYTES("node { name: 'conv' compute_cost: 300 }"));
+    Outcome outcome = GRAPHOPT("diff", old, new, "--json");
+    assert_int_equal(outcome.status, 1);
+    assert_contains(outcome.err, "node 'conv' takes 3.00 times as long");
+    assert_string_equal(text_at(parse_json(outcome.out), "nodes.0.change"), "slower");
+    assert_done(GRAPHOPT("diff", old, new, "--threshold", "250%"), "");
+    assert_refused(GRAPHOPT("diff", old, new, "--threshold", "much"), 2, "--threshold takes PERCENT");
+    assert_contains(assert_done(GRAPHOPT("diff", small_model(), small_model(), "--threshold=1e9"), ""),
+                    "ran in turns");
+}
+
+TEST(gates_fail_with_status_1)
+{
+    assert_done(GRAPHOPT(EXAMPLE, "--no-verify", "--max-transposes", "1"), "");
+    assert_refused(GRAPHOPT(EXAMPLE, "--max-transposes", "0", "-o", "out.onnx"), 1, "1 transpose remains");
+    const char *root =
+        scratch_file("root.gopt", BYTES("graphopt 1\nx = Input : f32[2]\ny = Sqrt(x)\nreturn y\n"));
+    assert_refused(GRAPHOPT("run", root, "--input", "x=-1", "--check-finite"), 1,
+                   "node 'y' (Sqrt) makes the first NaN");
+    assert_done(
+        GRAPHOPT("run", root, "--input", "x=4", "--check-finite", "--dump-tensors", "all", "--dump", "y"),
+        "all");
+    assert_string_equal(folder_text("all"), "index.json y.npy");
+}
+
+TEST(whatever_layouts_are_measured_the_result_is_verified)
+{
+    const char *model = scratch_file(
+        "conv.gopt", BYTES("graphopt 1\nx = Input : f32[1,2,4,4]\nw = Const(f32[2,2,1,1]{1, 2, 3, 4})\n"
+                           "a = Conv(x, w)\ny = Conv(a, w)\nreturn y\n"));
+    assert_contains(assert_done(GRAPHOPT(model, "--layout", "auto", "--threads=1"), ""), "Verified");
+    assert_refused(GRAPHOPT(model, "--layout", "auto", "--strategy", "greedy"), 2,
+                   "need the optimal strategy");
+}
+
+RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_every_flag),
+          cmocka_unit_test(the_main_job_writes_a_verified_model), cmocka_unit_test(json_is_one_object),
+          cmocka_unit_test(inspect_lists_the_interface),
           cmocka_unit_test(run_writes_outputs_in_the_order_fetched),
           cmocka_unit_test(trace_takes_the_next_word_only_if_it_is_json),
           cmocka_unit_test(a_bad_file_is_status_3), cmocka_unit_test(a_wrong_request_is_status_2),
           cmocka_unit_test(an_op_that_cannot_run_is_status_4),
           cmocka_unit_test(an_unwritable_output_leaves_nothing),
           cmocka_unit_test(a_full_disk_takes_back_the_reports),
-          cmocka_unit_test(threads_spin_briefly_unless_the_user_chose))
+          cmocka_unit_test(threads_spin_briefly_unless_the_user_chose),
+          cmocka_unit_test(verify_compares_any_two_models), cmocka_unit_test(one_profile_serves_every_file),
+          cmocka_unit_test(a_regression_is_reported_and_fails), cmocka_unit_test(gates_fail_with_status_1),
+          cmocka_unit_test(whatever_layouts_are_measured_the_result_is_verified))
