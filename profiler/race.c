@@ -9,6 +9,9 @@ enum { FEWEST_RUNS = 3, ENOUGH_RUNS = 9, PLENTY_OF_RUNS = 200, MOST_RUNS = 10000
 
 /* A run that is longer gains nothing from what the one before it left in the caches. */
 static const double longest_cached_run = 0.1;
+/* Short runs take several to recover from an interruption, so they get this long, and are seldom interrupted.
+ */
+static const double recovery_seconds = 0.5e-3, seconds_between_gauges = 10e-3;
 
 typedef struct {
     Session *session;
@@ -43,12 +46,17 @@ static int runs_for(const Race *race, double estimate)
 
 static Status take_turn(Runner *runner, int laps, bool was_disturbed, Gauge *gauge, Error *err)
 {
-    if (was_disturbed && runner->estimate < longest_cached_run)
+    double start = clock_seconds();
+    while (was_disturbed && runner->estimate < longest_cached_run) {
         TRY(run_untimed(runner, err));
-    for (int lap = 0; lap < laps; lap++) {
+        was_disturbed = clock_seconds() - start < recovery_seconds;
+    }
+    for (int lap = 1; lap <= laps; lap++) {
         TRY(stopwatch_lap(runner->watch, runner->session, &runner->feeds, err));
-        if (gauge)
+        if (gauge && (lap == laps || clock_seconds() - start > seconds_between_gauges)) {
             gauge_arithmetic(gauge);
+            start = clock_seconds();
+        }
     }
     return GOPT_OK;
 }
@@ -78,7 +86,8 @@ Status race_run(Profile **profiles, const Model *const *models, int count, const
         if (gauge)
             gauge_memory(gauge);
         for (int i = 0; i < count; i++)
-            TRY(take_turn(&runners[i], (runs + turn) / turns, gauge || count > 1, gauge, err));
+            TRY(take_turn(&runners[(i + turn) % count], (runs + turn) / turns, gauge || count > 1, gauge,
+                          err));
     }
     if (gauge)
         *race->machine = gauge_read(gauge);

@@ -134,6 +134,7 @@ bool layout_saving(const Prices *prices, const Node *node, double *saving)
 }
 
 /* To the solver, the charge is one more net: between the site and an end that is fixed in the faster layout.
+ * Unlike a toll, that also starts proposals and counts in the proof.
  */
 static void add_charge(Problem *problem, Site *site, double saving)
 {

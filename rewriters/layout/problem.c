@@ -69,8 +69,8 @@ int64_t site_toll(const Site *site, Perm order)
     const End *end = site->ends.at[0];
     uint64_t was = layout_key(end->view, end->net->unit_axes);
     bool stays_last = (layout_key(layout_in_order(end, order), end->net->unit_axes) & 15) == (was & 15);
-    return stays_last || end->net->weight < TRANSPOSE_OVERHEAD ? 0
-                                                               : 2 * (end->net->weight - TRANSPOSE_OVERHEAD);
+    return stays_last || end->net->weight < end->net->overhead ? 0
+                                                               : 2 * (end->net->weight - end->net->overhead);
 }
 
 static int net_layouts(const Net *net, unsigned ignored)
@@ -192,6 +192,7 @@ static void add_net(Problem *problem, Scope *scope, Value *root, Trait trait)
     Net *net = NEW(problem->arena, Net);
     *net = (Net){root, NULL, problem->nets.count,
                  rank, 0,    trait.varies ? weight_of(problem, root, rank, trait.loops) : 0};
+    net->overhead = problem->prices ? (int64_t)(1e9 * problem->prices->fixed) : TRANSPOSE_OVERHEAD;
     /* Where no transpose may stand, no reshape may either. */
     for (int axis = 0; axis < root->fact.type.rank && !must_not_be_cut(root); axis++)
         net->unit_axes |= (unsigned)(root->fact.type.dims[axis] == 1) << axis;

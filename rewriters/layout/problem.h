@@ -25,6 +25,7 @@ struct Net {
     int id, rank;
     unsigned unit_axes; /* of size 1: layouts that differ only in these lie alike in memory */
     int64_t weight;     /* 0 if it does not depend on any input */
+    int64_t overhead;   /* the part of a weight that does not depend on bytes */
 };
 
 struct End {

@@ -14,6 +14,7 @@ from pathlib import Path
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 ROOT = Path(__file__).resolve().parents[2]
 OUT = ROOT / "build" / "viewers"
@@ -114,7 +115,10 @@ def check_large_report(browser: webdriver.Chrome, stem: Path) -> None:
 
 def check_chrome_tracing(browser: webdriver.Chrome, stem: Path) -> None:
     trace = stem.with_suffix(".json").read_text()
-    browser.get("chrome://tracing")
+    browser.get("chrome://chrome-urls")  # where Chromium sends its users to switch that page on
+    app = browser.find_element(By.TAG_NAME, "chrome-urls-app").shadow_root
+    WebDriverWait(app, 30).until(lambda root: root.find_element(By.CSS_SELECTOR, "cr-button")).click()
+    WebDriverWait(browser, 30).until(lambda _: browser.get("chrome://tracing") or "disabled" not in browser.current_url)
     found = browser.execute_script(
         """const model = new tr.Model();
         new tr.importer.Import(model).importTraces([arguments[0]]);
