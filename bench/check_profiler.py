@@ -1,10 +1,10 @@
 """Holds the profiler to its claims, on models that you name. Run it on a machine that is otherwise idle.
 
     bench/check_profiler.py overhead MODEL...   what profiling adds, and whether node times add up to the run
-    bench/check_profiler.py diff MODEL.pb       false alarms, and a convolution made twice as costly (needs TensorFlow)
+    bench/check_profiler.py diff MODEL.pb       false alarms, and a doubled convolution (needs TensorFlow)
     bench/check_profiler.py layout MODEL...     --layout auto against both fixed layouts
 
-`make bench-profiler` builds what it runs. Unknown batch sizes are 1. The exit status is 1 if a claim fails.
+`make bench-profiler` builds what it runs. Unknown sizes are 1. The exit status is 1 if a claim fails.
 """
 
 import argparse
@@ -36,10 +36,12 @@ def shapes_of(model: Path) -> list[str]:
 
 
 def check_overhead(model: Path, options: argparse.Namespace) -> bool:
-    found = json_of(BIN / "profiler_races", "overhead", model, options.threads, options.runs, *shapes_of(model))
+    found = json_of(
+        BIN / "profiler_races", "overhead", model, options.threads, options.runs, *shapes_of(model)
+    )
     added, means, medians = found["observed_over_plain"] - 1, found["sum_of_means"], found["sum_of_medians"]
     print(f"{model}: {found['ms']:.1f} ms; profiling adds {added:+.2%}")
-    print(f"The nodes' means sum to {means:.2%} of the mean run, and their medians to {medians:.2%} of the median run.")
+    print(f"Nodes' means sum to {means:.2%} of the mean run, and medians to {medians:.2%} of the median.")
     return bool(added < 0.02 and abs(means - 1) < 0.03)
 
 
@@ -48,7 +50,7 @@ def check_layout(model: Path, options: argparse.Namespace) -> bool:
     best, auto = min(found["nchw"], found["nhwc"], key=lambda time: time["median"]), found["auto"]
     times = ", ".join(f"{name} {found[name]['median']:.1f}" for name in ("nchw", "nhwc", "auto"))
     holds = bool(auto["lower_quartile"] <= best["upper_quartile"])
-    print(f"{model}: {times} ms, with {found['nchw_convolutions']} convolutions in NCHW: {'ok' if holds else 'SLOWER'}")
+    print(f"{model}: {'ok' if holds else 'SLOWER'}: {times} ms; {found['nchw_convolutions']} chose NCHW")
     return holds
 
 
@@ -80,7 +82,11 @@ def check_diff(model: Path, options: argparse.Namespace) -> bool:
     """Each profile is made by a process of its own, one after the other, as two builds would make them."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
-        flags = ["--json", f"--threads={options.threads}", *(f"--shape={shape}" for shape in shapes_of(model))]
+        flags = [
+            "--json",
+            f"--threads={options.threads}",
+            *(f"--shape={shape}" for shape in shapes_of(model)),
+        ]
         doubled = double_a_convolution(model, folder / "doubled.pb")
 
         def profile(source: Path, name: str) -> Path:
@@ -89,25 +95,33 @@ def check_diff(model: Path, options: argparse.Namespace) -> bool:
 
         same = [profile(model, f"same{i}.json") for i in range(options.comparisons + 1)]
         changed = profile(folder / "doubled.pb", "doubled.json")
-        diffs = [json_of(BIN / "graphopt", "diff", a, b, "--json") for a, b in zip(same, same[1:], strict=False)]
+        diffs = [
+            json_of(BIN / "graphopt", "diff", a, b, "--json") for a, b in zip(same, same[1:], strict=False)
+        ]
         alarms = sum(diff["regressed"] for diff in diffs)
         drifts = [diff["drift"] for diff in diffs]
-        print(f"{model}: {alarms} alarms in {len(diffs)}, with drifts from {min(drifts):.2f} to {max(drifts):.2f}")
+        print(f"{model}: {alarms} alarms in {len(diffs)}; drifts from {min(drifts):.2f} to {max(drifts):.2f}")
 
         diffs = [json_of(BIN / "graphopt", "diff", old, changed, "--json") for old in same]
         slower = [[node for node in diff["nodes"] if node["change"] == "slower"] for diff in diffs]
         named = [len(nodes) == 1 and doubled in nodes[0]["origins"] for nodes in slower]
-        print(f"{doubled} doubled: it alone is called slower against {sum(named)} of those {len(same)} profiles")
+        print(
+            f"{doubled} doubled: it alone is called slower against {sum(named)} of those {len(same)} profiles"
+        )
         return alarms == 0 and named[-1]
 
 
 def main() -> int:
     checks = {"overhead": check_overhead, "diff": check_diff, "layout": check_layout}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("check", choices=checks)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=0, help="of each variant; by default 100, or 9 for layout")
+    parser.add_argument(
+        "--runs", type=int, default=0, help="of each variant; by default 100, or 9 for layout"
+    )
     parser.add_argument("--comparisons", type=int, default=20)
     parser.add_argument("--keep", type=Path, help="a folder for diff's profiles")
     options = parser.parse_args()

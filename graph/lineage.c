@@ -8,9 +8,7 @@ static const Lineage *lineage_new(Lineage lineage, Arena *arena)
 const Lineage *lineage_of_copy(const Node *source, Model *into)
 {
     const Model *from = source->graph->model;
-    if (source->lineage || from == into || from->made_by)
-        return source->lineage;
-    return lineage_new((Lineage){source}, into->arena);
+    return from == into || from->made_by ? source->lineage : lineage_new((Lineage){source}, into->arena);
 }
 
 void lineage_bequeath(Node *removed)
@@ -31,8 +29,6 @@ Nodes node_ancestors(const Node *node, Arena *arena)
 {
     Nodes ancestors = {0};
     LIST(const Lineage *) pending = {0};
-    if (!node->lineage && !node->graph->model->made_by)
-        PUSH(arena, ancestors, node);
     for (const Lineage *at = node->lineage; at; at = pending.count ? pending.at[--pending.count] : NULL) {
         for (; !at->node; at = at->parts[0])
             PUSH(arena, pending, at->parts[1]);
@@ -81,7 +77,8 @@ Nodes **model_origins(const Model *model, Arena *arena)
     EACH (graph, graphs) {
         Nodes *lists = origins[(*graph)->id] = NEW_ARRAY(arena, Nodes, (*graph)->node_limit);
         EACH_NODE (node, *graph) {
-            Nodes ancestors = node_ancestors(node, estate.arena);
+            Nodes ancestors =
+                model->made_by ? node_ancestors(node, estate.arena) : (Nodes){(const Node *[]){node}, 1};
             EACH (ancestor, ancestors)
                 *claim_on(&estate, *ancestor) = &lists[node->id];
         }

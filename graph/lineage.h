@@ -11,6 +11,7 @@ struct Lineage {
     const Lineage *parts[2];
 };
 
+/* It starts anew with each copy until a pass changes something, so all of its nodes are of one model. */
 const Lineage *lineage_of_copy(const Node *source, Model *into);
 void lineage_bequeath(Node *removed);
 

@@ -260,11 +260,11 @@ static Status compare(Trial *trial, Error *err)
              "rounding tipped %" PRId64
              " near-ties the other way, first at %s; the comparison went on with the original's",
              trial->witness.ties, node_text(trial->witness.first_tie).chars);
-    gopt_verification *public = &trial->verdict->public;
-    public->tensors_compared += trial->stand_ins.compared;
-    public->largest_error = fmax(public->largest_error, trial->stand_ins.largest_error);
-    if (public->tensors_compared > 0)
-    public->coverage = trial->verdict->notes.count ? GOPT_COVERED_PARTLY : GOPT_COVERED_FULLY;
+    gopt_verification *outcome = &trial->verdict->public;
+    outcome->tensors_compared += trial->stand_ins.compared;
+    outcome->largest_error = fmax(outcome->largest_error, trial->stand_ins.largest_error);
+    if (outcome->tensors_compared > 0)
+        outcome->coverage = trial->verdict->notes.count ? GOPT_COVERED_PARTLY : GOPT_COVERED_FULLY;
     return GOPT_OK;
 }
 

@@ -55,12 +55,11 @@ Pairs pair_records(const Recording *old, const Recording *new, Arena *arena)
         EACH (origin, member->record->origins)
             join_by(&by_origin, *origin, member);
     }
+    pairs.at = NEW_ARRAY(arena, Pair, members.count);
     EACH (member, members) {
         Member *root = root_of(member);
-        if (root->pair == 0) {
-            PUSH(arena, pairs, (Pair){0});
-            root->pair = pairs.count;
-        }
+        if (root->pair == 0)
+            root->pair = ++pairs.count;
         Pair *pair = &pairs.at[root->pair - 1];
         add_to_side(member->is_new ? &pair->new : &pair->old, member->record, arena);
     }

@@ -2,6 +2,7 @@
 #include "support/documents.h"
 
 #include "formats/protobuf/text_format.h"
+#include "graph/lineage.h"
 #include "profiler/cost_graph.pb-c.h"
 #include "profiler/json.h"
 #include "profiler/study.h"
@@ -172,6 +173,24 @@ TEST(a_fused_node_knows_its_originals)
     assert_string_equal(
         origins_of("x = Input : f32[4]; y = Call(x) { p = Input; e = Exp(p); n = Neg(e); return n }"),
         "Input(x) Chain(y/0/p y/0/e y/0/n) ");
+}
+
+/* Fetching copies the model, and here adds a node that the file lacks. */
+TEST(originals_are_those_of_the_model_that_the_passes_got)
+{
+    Model *copy, *again;
+    assert_ok(model_clone(&copy, parse_model("x = Input : f32[4]; a = Sin(x)"), &err));
+    Graph *top = keep_model(copy)->main;
+    Node *added = node_new(top, OP_COS, "added", 1);
+    node_add_operand(added, node_operand(top->sink, 0));
+    graph_clear_outputs(top);
+    graph_add_output(top, "y", node_result(added, 0));
+    assert_ok(model_settle(copy, &err));
+    assert_ok(model_clone(&again, copy, &err));
+    keep_model(again)->made_by = "a pass";
+    Nodes origins = model_origins(again, test_arena())[0][added->id];
+    assert_true(origins.count == 1 && origins.at[0] == added);
+    assert_ptr_equal(model_origins(copy, test_arena())[0][0].at[0], top->first);
 }
 
 /* The input, `a` and `b` are alive together, and then `a`, `b` and `c`. The Reshape is a view. */
@@ -347,6 +366,7 @@ RUN_TESTS(cmocka_unit_test(nodes_in_loops_add_up), cmocka_unit_test(quartiles_li
           cmocka_unit_test(the_cost_graph_has_edges_sizes_and_costs),
           cmocka_unit_test(the_json_has_rates_against_the_measured_peak),
           cmocka_unit_test(a_fused_node_knows_its_originals),
+          cmocka_unit_test(originals_are_those_of_the_model_that_the_passes_got),
           cmocka_unit_test(live_memory_follows_the_last_readers),
           cmocka_unit_test(a_trace_nests_and_has_arrows_along_tensors),
           cmocka_unit_test(the_critical_path_is_the_heaviest),
