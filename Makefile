@@ -9,12 +9,13 @@ BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-co
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev python3-venv
 
+bench_python := build/bench-venv/bin/python
 install := cmake/install-packages.sh
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
-.PHONY: all demo test sanitize lint docs test-viewers bench-layout bench-profiler clean build-packages test-packages
+.PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .NOTPARALLEL:
 
 all:
@@ -45,6 +46,16 @@ docs: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target ops_page
 	build/tests/ops_page > docs/ops.md
+
+bench: bench-models
+	$(bench_python) bench/optimizers.py build/models/*
+	$(bench_python) bench/executors.py build/models/*.torch.onnx build/models/resnet50.plain.onnx
+
+bench-models: build-packages all
+	@$(install) python3-venv
+	test -e $(bench_python) || python3 -m venv build/bench-venv
+	$(bench_python) -m pip install --quiet --upgrade -r bench/requirements.txt
+	$(bench_python) bench/models.py build/models
 
 bench-layout: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
