@@ -1,5 +1,6 @@
 /* The public functions that load and save models, and choose their outputs. */
 #include "formats/formats.h"
+#include "graph/handle.h"
 #include "graph/names.h"
 #include "graphopt/model.h"
 
@@ -15,6 +16,11 @@ Status gopt_model_load(Model **out, const char *path, Error *err)
     return model_read(out, path, err);
 }
 
+Status gopt_model_load_memory(Model **out, const void *data, size_t size, Error *err)
+{
+    return model_read_memory(out, (Bytes){size ? data : "", size}, err);
+}
+
 void gopt_model_free(Model *model)
 {
     model_release(model);
@@ -28,6 +34,30 @@ Status gopt_model_save(const Model *model, const char *path, Error *err)
 Status gopt_model_can_save(const Model *model, const char *path, Error *err)
 {
     return model_can_write(model, path, err);
+}
+
+typedef struct {
+    const Model *model;
+    const char *extension;
+} Packing;
+
+static Status fill_buffer(void *object, Arena *arena, const void *request, Error *err)
+{
+    const Packing *packing = request;
+    Bytes bytes;
+    TRY(model_write_memory(&bytes, packing->model, packing->extension, arena, err));
+    *(gopt_buffer *)object = (gopt_buffer){bytes.data, bytes.size};
+    return GOPT_OK;
+}
+
+Status gopt_model_save_memory(gopt_buffer **out, const Model *model, const char *extension, Error *err)
+{
+    return handle_make(out, sizeof **out, fill_buffer, &(Packing){model, extension}, err);
+}
+
+void gopt_buffer_free(gopt_buffer *buffer)
+{
+    handle_free(buffer);
 }
 
 const char *gopt_model_saved_name(const Model *model, const char *name, const char *path)

@@ -14,6 +14,8 @@
 
 enum { MAX_LINKS = 40, MAX_ATTEMPTS = 1000, STREAM_BUFFER = 1 << 16 };
 
+const char in_memory[] = "<memory>";
+
 void error_from_system(Error *err, const char *path, const char *verb, int number)
 {
     char reason[128];
@@ -190,6 +192,7 @@ struct Output {
     const char *destination; /* after symbolic links */
     const char *temporary;   /* NULL for a device or a pipe, and once renamed */
     FILE *stream;
+    Text *text;  /* stands in for the stream, if it goes to memory */
     int failure; /* the first errno */
     bool must_sync;
 };
@@ -266,6 +269,11 @@ Status output_open(Output **out, Arena *arena, const char *path, Error *err)
     return GOPT_OK;
 }
 
+Output *output_into(Text *text)
+{
+    return arena_copy(text->arena, &(Output){.path = in_memory, .text = text}, sizeof(Output));
+}
+
 void output_reserve(Output *output, size_t size)
 {
     if (output->temporary && size > STREAM_BUFFER)
@@ -279,7 +287,9 @@ void output_comes_from(Output *output, const char *source)
 
 void output_write(Output *output, const void *bytes, size_t size)
 {
-    if (size && !output->failure && fwrite_unlocked(bytes, 1, size, output->stream) != size)
+    if (output->text)
+        text_append(output->text, bytes, size);
+    else if (size && !output->failure && fwrite_unlocked(bytes, 1, size, output->stream) != size)
         output->failure = errno;
 }
 

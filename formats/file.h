@@ -21,6 +21,8 @@ static inline Bytes bytes_of_text(const char *text)
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+extern const char in_memory[]; /* the path of what has none; known by its address */
+
 Status file_map(Bytes *out, Arena *arena, const char *path, Error *err); /* until the arena goes */
 Status file_map_for(Bytes *out, Model *model, const char *path,
                     Error *err); /* and notes it for model_evict() */
@@ -29,6 +31,7 @@ Status file_map_for(Bytes *out, Model *model, const char *path,
 typedef struct Output Output;
 
 Status output_open(Output **out, Arena *arena, const char *path, Error *err);
+Output *output_into(Text *text); /* no file, and nothing to commit */
 /* An output that replaces its own source cannot be made again, so it reaches the disk before it does. */
 void output_comes_from(Output *output, const char *source);
 void output_reserve(Output *output, size_t size); /* optional: so many more bytes will come */

@@ -30,6 +30,7 @@ static const char *const format_advice[] = {
 typedef struct {
     Model *model;
     const char *path;
+    Bytes memory; /* if the path is `in_memory` */
     Error *err;
 } Reading;
 
@@ -39,6 +40,7 @@ typedef struct {
     bool only_check;
     Arena *scratch;
     Error *err;
+    Bytes *memory; /* if set, it gets what would be written, and the path is only an extension */
 } Writing;
 
 /* A folder stands for the saved_model.pb in it, and a checkpoint's prefix for its .meta file. */
@@ -78,18 +80,23 @@ static Status read_model(void *context)
 {
     Reading *reading = context;
     Model *model = reading->model;
-    const char *path = model->path = arena_string(model->arena, reading->path, strlen(reading->path));
-    Bytes file;
-    TRY(find_file(&path, model->arena, reading->err));
-    TRY(file_map_for(&file, model, path, reading->err));
+    const char *path = model->path = reading->path;
+    Bytes file = reading->memory;
+    if (path == in_memory) {
+        file.data = arena_copy(model->arena, file.data, file.size);
+    } else {
+        path = model->path = arena_string(model->arena, path, strlen(path));
+        TRY(find_file(&path, model->arena, reading->err));
+        TRY(file_map_for(&file, model, path, reading->err));
+    }
     Status status = parse_file(model, file, path, reading->err);
     return status == GOPT_OK ? GOPT_OK : FAIL_IN(reading->err, status, "%s", path);
 }
 
-Status model_read(Model **out, const char *path, Error *err)
+static Status read_from(Model **out, const char *path, Bytes memory, Error *err)
 {
     *out = NULL;
-    Reading reading = {model_new(FORMAT_TEXT), path, err};
+    Reading reading = {model_new(FORMAT_TEXT), path, memory, err};
     if (!reading.model)
         return FAIL(err, GOPT_NO_MEMORY, "%s: out of memory", path);
     Status status = arena_try(reading.model->arena, read_model, &reading, err);
@@ -98,6 +105,16 @@ Status model_read(Model **out, const char *path, Error *err)
     else
         model_release(reading.model);
     return status;
+}
+
+Status model_read(Model **out, const char *path, Error *err)
+{
+    return read_from(out, path, (Bytes){0}, err);
+}
+
+Status model_read_memory(Model **out, Bytes bytes, Error *err)
+{
+    return read_from(out, in_memory, bytes, err);
 }
 
 static Status type_for_path(FileType *type, Format own, const char *path, Error *err)
@@ -119,6 +136,16 @@ static Status type_for_path(FileType *type, Format own, const char *path, Error 
         path);
 }
 
+static Status pack_model(Bytes *out, const Model *model, FileType type, Arena *scratch, Error *err)
+{
+    if (type.kind == FILE_ONNX)
+        return onnx_pack(out, model, scratch, err);
+    if (type.kind != FILE_TEXT_FORM)
+        return container_pack(out, model, type, scratch, err);
+    *out = bytes_of_text(model_print(model, scratch, PRINT_HEADER));
+    return GOPT_OK;
+}
+
 static Status write_model(void *context)
 {
     const Writing *writing = context;
@@ -130,6 +157,8 @@ static Status write_model(void *context)
     Format format = format_of[type.kind];
     if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT)
         return FAIL(err, GOPT_UNSUPPORTED, "%s: %s", path, format_advice[model->format]);
+    if (writing->memory)
+        return pack_model(writing->memory, model, type, writing->scratch, err);
     if (format == FORMAT_TENSORFLOW)
         return (writing->only_check ? container_can_write : container_write)(model, type, path,
                                                                              writing->scratch, err);
@@ -161,4 +190,22 @@ Status model_write(const Model *model, const char *path, Error *err)
 Status model_can_write(const Model *model, const char *path, Error *err)
 {
     return write_or_check(model, path, true, err);
+}
+
+static const char *own_extension(const Model *model)
+{
+    const Container *source = model->format == FORMAT_TENSORFLOW ? model->record : NULL;
+    if (model->format != FORMAT_TENSORFLOW)
+        return model->format == FORMAT_ONNX ? ".onnx" : ".gopt";
+    return source && source->has_meta_extension ? ".meta" : source && source->type.is_text ? ".pbtxt" : ".pb";
+}
+
+Status model_write_memory(Bytes *out, const Model *model, const char *extension, Arena *arena, Error *err)
+{
+    extension = extension ? extension : own_extension(model);
+    for (int i = 0; i < COUNT_OF(extensions); i++)
+        if (strcasecmp(extension, extensions[i].extension) == 0)
+            return write_model(
+                &(Writing){.model = model, .path = extension, .scratch = arena, .err = err, .memory = out});
+    return FAIL(err, GOPT_USAGE, "unknown extension '%s'; use .onnx, .pb, .pbtxt, .meta or .gopt", extension);
 }

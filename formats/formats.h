@@ -2,11 +2,13 @@
 #ifndef FORMATS_FORMATS_H
 #define FORMATS_FORMATS_H
 
+#include "formats/file.h"
 #include "graph/ir.h"
 
 /* Tells the format from the content. The model comes back settled. Its outputs are those that the file names,
  * or for a GraphDef the results of the nodes that nothing reads. Catches its own lack of memory. */
 Status model_read(Model **out, const char *path, Error *err);
+Status model_read_memory(Model **out, Bytes bytes, Error *err); /* of a copy; its path is `in_memory` */
 
 /* The extension picks the format. Nothing at `path` changes unless all went well, and `path` may be the file
  * that the model was read from. Catches its own lack of memory. */
@@ -14,5 +16,8 @@ Status model_write(const Model *model, const char *path, Error *err);
 
 /* What model_write() would say of this format and this place, without writing anything. */
 Status model_can_write(const Model *model, const char *path, Error *err);
+
+/* What a file with that extension would hold; with NULL, one of the kind that the model was read from. */
+Status model_write_memory(Bytes *out, const Model *model, const char *extension, Arena *arena, Error *err);
 
 #endif

@@ -140,6 +140,8 @@ static Status find_data(Loader *loader, const Onnx__Tensor *tensor, ProtobufCBin
     const char *location = external_entry(tensor, "location");
     if (same_text(location, ""))
         return FAIL(loader->err, GOPT_INVALID, "the external data has no location");
+    if (loader->model_path == in_memory)
+        return FAIL(loader->err, GOPT_USAGE, "its data is in '%s'; load the model from its path", location);
     const Bytes *file;
     TRY(map_location(loader, location, &file));
 
@@ -162,8 +164,9 @@ static Status load_tensor(void *context, Onnx__Tensor **tensor)
     if ((*tensor)->location != LOCATION_EXTERNAL)
         return GOPT_OK;
     Onnx__Tensor *loaded = message_copy(*tensor, loader->arena);
-    if (find_data(loader, *tensor, &loaded->raw) != GOPT_OK)
-        return FAIL_IN(loader->err, GOPT_INVALID, "tensor '%s'", or_empty(loaded->name));
+    Status status = find_data(loader, *tensor, &loaded->raw);
+    if (status != GOPT_OK)
+        return FAIL_IN(loader->err, status, "tensor '%s'", or_empty(loaded->name));
     loaded->has_raw = true;
     loaded->has_location = false;
     loaded->n_external = 0;

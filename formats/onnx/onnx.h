@@ -13,6 +13,7 @@ Status onnx_read(Model *model, Bytes file, Error *err);
 
 /* External data goes to one file beside `path`. */
 Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err);
+Status onnx_pack(Bytes *out, const Model *model, Arena *arena, Error *err); /* with all data inside */
 
 /* True for an opaque node of the standard domain, which can only be written in the opset that it came in. */
 bool onnx_is_bound_to_opset(const Node *node);

@@ -2,6 +2,7 @@
 #include "formats/onnx/external.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/writer.h"
+#include "formats/protobuf/text_format.h"
 
 /* For a model that did not come from ONNX: recent, yet loaded by the runtimes in use. */
 enum { DEFAULT_OPSET = 21, DEFAULT_IR_VERSION = 10 };
@@ -190,7 +191,7 @@ static int64_t ir_version_for(const Model *model, const Onnx__Model *source)
     return version;
 }
 
-Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err)
+static Status write_model(Onnx__Model **out, const Model *model, Arena *scratch, Error *err)
 {
     const Onnx__Model *source = source_of(model, scratch);
     Writer writer = {.model = model,
@@ -203,9 +204,23 @@ Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *e
     for (size_t i = 0; i < source->n_functions; i++)
         table_put(&writer.function_names, or_empty(source->functions[i]->name), source->functions[i]);
 
-    Onnx__Model *record = message_copy(source, scratch);
+    Onnx__Model *record = *out = message_copy(source, scratch);
     record->ir_version = writer.ir_version;
     TRY(write_graph(&writer, model->main, NULL, &record->graph));
     write_functions(&writer, record);
+    return GOPT_OK;
+}
+
+Status onnx_write(const Model *model, const char *path, Arena *scratch, Error *err)
+{
+    Onnx__Model *record;
+    TRY(write_model(&record, model, scratch, err));
     return external_save(record, path, model, scratch, err);
+}
+
+Status onnx_pack(Bytes *out, const Model *model, Arena *arena, Error *err)
+{
+    Onnx__Model *record;
+    TRY(write_model(&record, model, arena, err));
+    return message_save_memory(out, &record->base, false, arena, err);
 }

@@ -191,12 +191,19 @@ static void append_to_output(ProtobufCBuffer *buffer, size_t size, const uint8_t
     output_write(((OutputBuffer *)buffer)->output, bytes, size);
 }
 
-Status message_write(const ProtobufCMessage *message, Output *output, Error *err)
+Status message_measure(size_t *out, const ProtobufCMessage *message, Error *err)
 {
-    size_t size = protobuf_c_message_get_packed_size(message);
+    size_t size = *out = protobuf_c_message_get_packed_size(message);
     if (size > INT_MAX)
         return FAIL(err, GOPT_INVALID, "the %s would take %zu bytes, past protobuf's limit of 2 GiB",
                     message->descriptor->short_name, size);
+    return GOPT_OK;
+}
+
+Status message_write(const ProtobufCMessage *message, Output *output, Error *err)
+{
+    size_t size;
+    TRY(message_measure(&size, message, err));
     output_reserve(output, size);
     OutputBuffer buffer = {{append_to_output}, output};
     protobuf_c_message_pack_to_buffer(message, &buffer.base);

@@ -14,6 +14,7 @@ Status message_unpack(ProtobufCMessage **out, const ProtobufCMessageDescriptor *
 
 /* Streams the message out without a copy of its weights. Fails past protobuf's limit of 2 GiB. */
 Status message_write(const ProtobufCMessage *message, Output *output, Error *err);
+Status message_measure(size_t *out, const ProtobufCMessage *message, Error *err); /* fails likewise */
 Bytes message_pack(const ProtobufCMessage *message, Arena *arena);
 
 NOT_NULL void *message_new(const ProtobufCMessageDescriptor *descriptor, Arena *arena);

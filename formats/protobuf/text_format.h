@@ -19,5 +19,7 @@ Status message_print(const ProtobufCMessage *message, Output *output, Error *err
  */
 Status message_save(const ProtobufCMessage *message, bool as_text, const char *path, const char *source,
                     Arena *scratch, Error *err);
+Status message_save_memory(Bytes *out, const ProtobufCMessage *message, bool as_text, Arena *arena,
+                           Error *err);
 
 #endif

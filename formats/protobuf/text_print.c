@@ -126,3 +126,18 @@ Status message_save(const ProtobufCMessage *message, bool as_text, const char *p
     Status status = as_text ? message_print(message, output, err) : message_write(message, output, err);
     return status == GOPT_OK ? output_commit(output, err) : FAIL_IN(err, status, "%s", path);
 }
+
+Status message_save_memory(Bytes *out, const ProtobufCMessage *message, bool as_text, Arena *arena,
+                           Error *err)
+{
+    if (!as_text) {
+        size_t size;
+        TRY(message_measure(&size, message, err));
+        *out = message_pack(message, arena);
+        return GOPT_OK;
+    }
+    Text *text = arena_copy(arena, &(Text){.arena = arena}, sizeof *text);
+    TRY(message_print(message, output_into(text), err));
+    *out = (Bytes){(const uint8_t *)(text->length ? text->chars : ""), text->length};
+    return GOPT_OK;
+}

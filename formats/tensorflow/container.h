@@ -15,9 +15,9 @@ typedef struct {
     const Tf__SavedModel *saved_model; /* or NULL */
     const Tf__MetaGraphDef *meta;      /* the one that was imported; NULL for a bare GraphDef */
     const Checkpoint *checkpoint;      /* or NULL */
-    const char *folder;                /* that holds the file, resolved; NULL for a bare GraphDef */
-    bool has_meta_extension;           /* people also keep a MetaGraphDef in a .pb or .pbtxt file */
-    bool owns_folder;                  /* the folder was named, so all that is in it belongs to the model */
+    const char *folder;      /* that holds the file, resolved; NULL for a bare GraphDef, or in memory */
+    bool has_meta_extension; /* people also keep a MetaGraphDef in a .pb or .pbtxt file */
+    bool owns_folder;        /* the folder was named, so all that is in it belongs to the model */
 } Container;
 
 /* container_read.c. Fills an empty model from `file`, which is at `path`. */
@@ -26,5 +26,6 @@ Status container_read(Model *model, FileType type, Bytes file, const char *path,
 /* container_write.c. `type` is what the path's extension asks for. */
 Status container_can_write(const Model *model, FileType type, const char *path, Arena *scratch, Error *err);
 Status container_write(const Model *model, FileType type, const char *path, Arena *scratch, Error *err);
+Status container_pack(Bytes *out, const Model *model, FileType type, Arena *arena, Error *err);
 
 #endif

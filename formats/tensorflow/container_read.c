@@ -49,6 +49,8 @@ static Status read_variables(Model *model, Container *container, const char *pat
 
 Status container_read(Model *model, FileType type, Bytes file, const char *path, Error *err)
 {
+    if (path == in_memory && type.kind == FILE_SAVED_MODEL)
+        return FAIL(err, GOPT_USAGE, "a SavedModel is a folder; load it from its path");
     ProtobufCMessage *message;
     TRY((type.is_text ? message_parse : message_unpack)(&message, descriptors[type.kind], file, model->arena,
                                                         err));
@@ -65,7 +67,8 @@ Status container_read(Model *model, FileType type, Bytes file, const char *path,
     container->owns_folder = path_is_folder(model->path);
     if (!container->meta)
         return FAIL(err, GOPT_INVALID, "truncated, or saved without a graph");
-    TRY(path_resolve(&container->folder, path_folder(path, model->arena), model->arena, err));
+    if (path != in_memory)
+        TRY(path_resolve(&container->folder, path_folder(path, model->arena), model->arena, err));
 
     Arena *scratch = arena_child(model->arena);
     Status status = meta_graph_import(model, container->meta, scratch, err);

@@ -140,12 +140,28 @@ static Status plan_folder(Plan *plan, const char *folder)
     return writable ? GOPT_OK : FAIL_SYSTEM(plan->err, plan->path, "write", errno);
 }
 
+static Status plan_file(Plan *plan)
+{
+    if (plan->source.type.kind == FILE_META_GRAPH && !plan->source.has_meta_extension)
+        plan->type.kind = FILE_META_GRAPH;
+    const char *lost = what_is_lost(&plan->source, plan->type.kind);
+    if (lost)
+        return FAIL(plan->err, GOPT_UNSUPPORTED, "%s: such a file cannot hold %s; write %s", plan->path, lost,
+                    plan->source.saved_model ? "a SavedModel, to a name without an extension"
+                                             : "a .meta file");
+    return GOPT_OK;
+}
+
 static Status make_plan(Plan *plan, const Model *model, FileType type, const char *path, Arena *scratch,
                         Error *err)
 {
     *plan = (Plan){model, {{FILE_GRAPH_DEF}}, type, path, .scratch = scratch, .err = err};
     if (model->format == FORMAT_TENSORFLOW && model->record)
         plan->source = *(const Container *)model->record;
+    if (path == in_memory && (plan->source.saved_model || plan->source.checkpoint))
+        return FAIL(err, GOPT_UNSUPPORTED, "%s: the model has several files; save it to a path", model->path);
+    if (path == in_memory)
+        return plan_file(plan);
     if (path_is_stream(path) && type.kind == FILE_SAVED_MODEL) {
         plan->type = plan->source.type;
         return output_check(path, scratch, err);
@@ -157,13 +173,7 @@ static Status make_plan(Plan *plan, const Model *model, FileType type, const cha
     if (plan->source.saved_model && is_graph_file(path_leaf(path)))
         return plan_folder(plan, path_folder(path, scratch));
 
-    if (plan->source.type.kind == FILE_META_GRAPH && !plan->source.has_meta_extension)
-        plan->type.kind = FILE_META_GRAPH;
-    const char *lost = what_is_lost(&plan->source, plan->type.kind);
-    if (lost)
-        return FAIL(err, GOPT_UNSUPPORTED, "%s: such a file cannot hold %s; write %s", path, lost,
-                    plan->source.saved_model ? "a SavedModel, to a name without an extension"
-                                             : "a .meta file");
+    TRY(plan_file(plan));
     return output_check(path, scratch, err);
 }
 
@@ -271,4 +281,13 @@ Status container_write(const Model *model, FileType type, const char *path, Aren
         return save_with_checkpoint(&plan, message, path,
                                     arena_string(scratch, path, strlen(path) - strlen(".meta")));
     return message_save(message, plan.type.is_text, path, plan.model->path, scratch, err);
+}
+
+Status container_pack(Bytes *out, const Model *model, FileType type, Arena *arena, Error *err)
+{
+    Plan plan;
+    Tf__GraphDef *def;
+    TRY(make_plan(&plan, model, type, in_memory, arena, err));
+    TRY(graphdef_export(&def, model, arena, err));
+    return message_save_memory(out, wrapped(&plan, def), plan.type.is_text, arena, err);
 }

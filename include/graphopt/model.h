@@ -11,6 +11,8 @@ GOPT_API const char *gopt_version(void);
 /* The format is told from the content. Weights stay in the file, which must not be changed in place
  * meanwhile. */
 GOPT_API gopt_status gopt_model_load(gopt_model **out, const char *path, gopt_error *err);
+/* The bytes are copied. They must be the whole model: no SavedModel, and no ONNX with external data. */
+GOPT_API gopt_status gopt_model_load_memory(gopt_model **out, const void *data, size_t size, gopt_error *err);
 GOPT_API void gopt_model_free(gopt_model *model);
 
 /* The same model with these tensors as its outputs. In TensorFlow, `x` means `x:0`. */
@@ -21,6 +23,17 @@ GOPT_API gopt_status gopt_model_fetch(gopt_model **out, const gopt_model *model,
 GOPT_API gopt_status gopt_model_save(const gopt_model *model, const char *path, gopt_error *err);
 /* Fails as gopt_model_save() would for that format or place, and writes nothing. */
 GOPT_API gopt_status gopt_model_can_save(const gopt_model *model, const char *path, gopt_error *err);
+
+typedef struct gopt_buffer {
+    const void *data;
+    size_t size;
+} gopt_buffer;
+
+/* What a file with that extension, such as ".onnx", would hold; with NULL, one of the kind that the model
+ * came in. Weights that lay in external data are inside it. */
+GOPT_API gopt_status gopt_model_save_memory(gopt_buffer **out, const gopt_model *model, const char *extension,
+                                            gopt_error *err);
+GOPT_API void gopt_buffer_free(gopt_buffer *buffer);
 
 typedef struct gopt_port {
     const char *name;
