@@ -27,10 +27,14 @@ add_public_library(graphopt-core ${core_floors})
 add_public_library(graphopt ${all_floors})
 include(cmake/Profiler.cmake)
 
+file(GLOB network_sources CONFIGURE_DEPENDS examples/networks/*.c)
+add_library(example_networks OBJECT ${network_sources})
+target_include_directories(example_networks PUBLIC include examples/networks)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(graphopt-cli ${cli_sources})
 set_target_properties(graphopt-cli PROPERTIES OUTPUT_NAME graphopt)
-target_link_libraries(graphopt-cli PRIVATE graphopt PkgConfig::JANSSON)
+target_link_libraries(graphopt-cli PRIVATE graphopt example_networks PkgConfig::JANSSON)
 
 if(GRAPHOPT_TESTS)
   enable_testing()

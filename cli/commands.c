@@ -1,5 +1,6 @@
 /* What each command does, step by step. */
 #include "cli.h"
+#include "networks.h"
 
 #include <string.h>
 
@@ -14,7 +15,8 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
 gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err)
 {
     show_progress(NULL, "reading the model");
-    TRY(gopt_model_load(model, path, err));
+    const char *example = example_named_by(path);
+    TRY(example ? build_example(model, example, err) : gopt_model_load(model, path, err));
     if (fetches.count == 0)
         return GOPT_OK;
     gopt_model *whole = *model;

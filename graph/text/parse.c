@@ -1,4 +1,5 @@
 #include "graph/text.h"
+#include "graph/text/clauses.h"
 #include "graph/text/scan.h"
 
 #include <inttypes.h>
@@ -219,6 +220,16 @@ static Status parse_graph(Scanner *scanner, Graph *graph, int depth)
     TRY(join_edges(&scope));
     arena_free(scratch);
     return GOPT_OK;
+}
+
+Status node_parse_clauses(Node *node, const char *text, const Table *nodes, Error *err)
+{
+    Model *model = node->graph->model;
+    Scanner scanner = {text, 1, model->arena, &model->symbols, err};
+    Scope scope = {&scanner, node->graph, .values.arena = model->arena, .nodes = *nodes};
+    for (scan_line_ends(&scanner); scan_peek(&scanner); scan_line_ends(&scanner))
+        TRY(parse_clause(&scope, node));
+    return join_edges(&scope);
 }
 
 Status model_parse(Model *model, const char *text, size_t length, Error *err)

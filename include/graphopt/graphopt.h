@@ -7,6 +7,7 @@
 #define GRAPHOPT_GRAPHOPT_H
 
 /* These are in libgraphopt-core as well as in libgraphopt. */
+#include "graphopt/build.h"
 #include "graphopt/inputs.h"
 #include "graphopt/model.h"
 #include "graphopt/optimize.h"
