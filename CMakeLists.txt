@@ -12,12 +12,14 @@ include(cmake/Floors.cmake)
 add_floor(graph GLOB graph/*.c USES m)
 add_floor(formats GLOB formats/*.c USES floor_graph PkgConfig::PROTOBUF_C)
 add_schemas(formats)
-add_floor(executor GLOB executor/*.c EXCEPT "executor/(cpu|backends)/" USES floor_formats)
+add_floor(executor GLOB executor/*.c EXCEPT "executor/(cpu|cuda|backends)/" USES floor_formats)
 add_floor(rewriters GLOB rewriters/*.c USES floor_executor)
-add_floor(cpu FOLDER executor GLOB executor/cpu/*.c executor/backends/*.c EXCEPT executor/cpu/kernels/
+add_floor(cpu FOLDER executor GLOB executor/cpu/*.c executor/cuda/*.c executor/backends/*.c
+          EXCEPT "executor/(cpu/kernels|cuda/module)/"
           USES floor_executor oneDNN::dnnl OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 include(cmake/Kernels.cmake)
-add_floor(profiler GLOB profiler/*.c EXCEPT profiler/analysis/ USES floor_rewriters floor_cpu PkgConfig::JANSSON)
+add_floor(profiler GLOB profiler/*.c EXCEPT "profiler/(analysis|cupti)/"
+          USES floor_rewriters floor_cpu PkgConfig::JANSSON)
 add_schemas(profiler)
 add_floor(verifier GLOB verifier/*.c USES floor_profiler)
 
@@ -26,6 +28,7 @@ set(all_floors ${core_floors} floor_cpu ${kernel_floors} floor_profiler floor_ve
 add_public_library(graphopt-core ${core_floors})
 add_public_library(graphopt ${all_floors})
 include(cmake/Profiler.cmake)
+include(cmake/Cuda.cmake)
 
 file(GLOB network_sources CONFIGURE_DEPENDS examples/networks/*.c)
 add_library(example_networks OBJECT ${network_sources})

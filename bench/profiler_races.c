@@ -123,7 +123,7 @@ static Status run_bench(void *context)
     bench->run = (gopt_run_options){sizeof bench->run, .threads = (int)strtol(words[3], NULL, 10)};
     bench->optimize = (gopt_optimize_options){sizeof bench->optimize, .inputs = bench->inputs};
     bench->race = (Race){bench->inputs, .iterations = (int)strtol(words[4], NULL, 10)};
-    TRY(gopt_backend_target(&bench->optimize.target, NULL, bench->err));
+    TRY(gopt_backend_target(&bench->optimize.target, NULL, NULL, bench->err));
     TRY(run_options_read(&bench->race.options, &bench->run, bench->err));
     return strcmp(words[1], "overhead") == 0 ? race_overhead(bench) : race_layouts(bench);
 }

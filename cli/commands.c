@@ -166,7 +166,7 @@ static gopt_status verify_command(Job *job, gopt_error *err)
 gopt_status run_job(Job *job, gopt_error *err)
 {
     const gopt_target *backend;
-    TRY(gopt_backend_target(&backend, job->arguments->run.backend, err));
+    TRY(gopt_backend_target(&backend, job->arguments->run.backend, job->arguments->run.precision, err));
     if (job->arguments->command == DIFF)
         return diff_command(job, backend, err);
     TRY(load_model(&job->model, job->arguments->model, job->arguments->fetches, err));

@@ -47,7 +47,7 @@ int main(int count, char **words)
         status = GOPT_INVALID;
     }
 
-    int exit_status = status == GOPT_NO_MEMORY ? GOPT_INVALID : (int)status;
+    int exit_status = status == GOPT_NO_MEMORY ? GOPT_INVALID : status == GOPT_DEVICE_FAILED ? GOPT_UNSUPPORTED : (int)status;
     if (status != GOPT_OK && arguments.json && !has_reported)
         print_json_error(exit_status, &err);
     if (status != GOPT_OK)

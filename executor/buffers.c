@@ -24,6 +24,8 @@ struct Pool {
     Buffer *all, *idle[BORROWING + 1];
     Heap *heap; /* NULL if unplanned */
     int64_t bytes, limit;
+    void (*freed)(void *context, const void *data); /* or NULL */
+    void *context;
 };
 
 static int grade_for(const Pool *pool, int64_t bytes)
@@ -56,6 +58,12 @@ Pool *pool_new(Arena *arena, bool unplanned)
     return pool;
 }
 
+void pool_watch(Pool *pool, void (*freed)(void *context, const void *data), void *context)
+{
+    pool->freed = freed;
+    pool->context = context;
+}
+
 static bool borrow_memory(Buffer *buffer, int64_t bytes)
 {
     Pool *pool = buffer->pool;
@@ -71,6 +79,8 @@ static bool borrow_memory(Buffer *buffer, int64_t bytes)
 static void make_idle(Buffer *buffer)
 {
     Pool *pool = buffer->pool;
+    if (pool->freed && buffer->data)
+        pool->freed(pool->context, buffer->data);
     buffer->next_idle = pool->idle[buffer->grade];
     pool->idle[buffer->grade] = buffer;
     if (buffer->grade != BORROWING) {

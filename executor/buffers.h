@@ -25,6 +25,7 @@ typedef struct {
 
 Pool *pool_new(Arena *arena,
                bool unplanned); /* an unplanned pool gives memory back instead of using it again */
+void pool_watch(Pool *pool, void (*freed)(void *context, const void *data), void *context);
 
 /* A run that fails lets go of nothing. So each run starts by forgetting every claim, renewing those that
  * last, and collecting the rest. */

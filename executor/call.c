@@ -19,11 +19,6 @@ static bool is_fixed(const Value *value)
     return !value->producer || (value->producer->op == OP_CONST && value->fact.constant);
 }
 
-static bool reads_only_shapes(Op op)
-{
-    return op == OP_SHAPE || op == OP_SHAPE_N || op == OP_SIZE || op == OP_RANK;
-}
-
 static size_t bytes_that_rules_read(const Tensor *tensor)
 {
     DType dtype = tensor->type.dtype;
@@ -41,7 +36,8 @@ static bool see_again(Task *task, int slot)
         return true;
     Seen *seen = &task->seen[slot];
     bool same = types_identical(&seen->type, &tensor->type);
-    size_t bytes = reads_only_shapes(task->node->op) ? 0 : bytes_that_rules_read(tensor);
+    size_t bytes =
+        reads_only_shapes(task->node->op) || may_be_away(task, slot) ? 0 : bytes_that_rules_read(tensor);
     if (!same)
         seen->type = tensor->type;
     if (bytes == 0 || bytes > MOST_COMPARED_BYTES)
@@ -90,7 +86,7 @@ Status task_infer(Task *task, const Fact **results)
     for (int slot = 0; slot < node->operands.count; slot++)
         same &= see_again(task, slot);
     if (!same) {
-        task->served = false;
+        task->served = task->offered = false;
         TRY(run_shape_rule(task));
     }
     task->accepted = true;
@@ -168,13 +164,12 @@ static Status prepare_call(Task *task, Call *call)
                    .memo = &task->memo,
                    .err = task->err,
                    .allocate = allocate_result,
-                   .borrow = session->options.unplanned ? NULL : borrow_operand,
+                   .borrow = places_results(session) ? borrow_operand : NULL,
                    .executor = task,
                    .repeats = task->served,
                    .packed = &task->packed};
     task->packed = task->served ? task->packed : 0;
     task->served = false;
-    align_operands(task);
     for (int port = 0; port < node->results.count; port++) {
         out[port] = &task->out[port].tensor;
         out[port]->type = results[port].type;
@@ -190,6 +185,11 @@ Status run_kernel(Task *task)
     Call call;
     bool taken = false;
     TRY(prepare_call(task, &call));
+    if (session->options.accelerator)
+        TRY(offer_to_accelerator(task, &call, &taken));
+    if (taken)
+        return GOPT_OK;
+    align_operands(task);
     TRY(session->options.backend->run(session->backend_state, &call, &taken));
     if (!taken) {
         task->packed = 0;

@@ -23,6 +23,9 @@ typedef struct Call {
      */
     bool repeats;
     unsigned *packed; /* for call_packed(); may be NULL */
+
+    /* For an accelerator: the elements of an operand that last as long as the session, or else NULL. */
+    const void *(*constant)(const struct Call *call, int slot);
 } Call;
 
 typedef Status Kernel(Call *call);

@@ -124,7 +124,7 @@ static void fill_in_other_parts(Task *task)
 Status run_concat(Task *task)
 {
     /* In a graph that branches, a part's maker may run again before the Concat does. */
-    if (task->session->options.unplanned || task->node->graph->branches)
+    if (!places_results(task->session) || task->node->graph->branches)
         return run_kernel(task);
     const Fact *result = NULL;
     TRY(task_infer(task, &result));

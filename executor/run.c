@@ -121,6 +121,8 @@ static Status run_live_node(Task *task)
     Status status = resolve_operands(task);
     if (status == GOPT_OK && observer->started)
         observer->started(observer->context, node);
+    if (status == GOPT_OK && task->session->options.accelerator)
+        status = fetch_what_the_host_reads(task);
     if (status == GOPT_OK)
         status = task_compute(task);
     if (status != GOPT_OK)
@@ -130,6 +132,8 @@ static Status run_live_node(Task *task)
         return GOPT_OK;
     for (int port = 0; port < node->results.count; port++)
         task->out_tensors[port] = tensor_of(&task->out[port]);
+    if (task->session->options.accelerator && !observer->reads_only_types)
+        TRY(fetch_for_observer(task));
     return observer->ended(observer->context, node, task->in_tensors, task->out_tensors, task->err);
 }
 
@@ -212,6 +216,8 @@ Status plan_run(Session *session, Plan *plan, Error *err)
 {
     TRY(run_steps(session, plan, plan->schedule, err));
     TRY(collect_results(session, plan, err));
+    if (session->options.accelerator)
+        TRY(fetch_results(session, plan, err));
     EACH (use, plan->graph->sink->operands)
         if ((*use)->value && (*use)->value->producer)
             held_release(result_of(plan, (*use)->value));

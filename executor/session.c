@@ -43,6 +43,12 @@ static Status open_guarded(void *context)
     session->fed = NEW_ARRAY(arena, bool, graph->node_limit);
     session->main = plan_new(session, graph);
     model_evict(opening->model, NULL); /* what the passes read and replaced */
+    const Accelerator *accelerator = session->options.accelerator;
+    if (accelerator) {
+        TRY(accelerator->open(&session->accelerator_state, arena, session->options.accelerator_settings,
+                              opening->err));
+        pool_watch(session->pool, accelerator->forget, session->accelerator_state);
+    }
     return session->options.backend->open(&session->backend_state, arena, session->options.threads,
                                           opening->err);
 }
@@ -152,6 +158,10 @@ static Status run_guarded(void *context)
     forget_last_run(session);
     TRY(schedule_for_feeds(session, running->err));
     TRY(check_nothing_missing(session, running->err));
+    const Accelerator *accelerator = session->options.accelerator;
+    bool watched = session->observer.started || session->observer.ended;
+    if (accelerator)
+        TRY(accelerator->begin(session->accelerator_state, watched, running->err));
     return plan_run(session, session->main, running->err);
 }
 

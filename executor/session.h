@@ -2,6 +2,7 @@
 #ifndef EXECUTOR_SESSION_H
 #define EXECUTOR_SESSION_H
 
+#include "executor/accelerator.h"
 #include "executor/backend.h"
 
 typedef struct Session Session;
@@ -15,6 +16,7 @@ typedef struct {
     Status (*ended)(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
                     Error *err);
     void *context;
+    bool reads_only_types; /* so the tensors' elements may stay on an accelerator */
 } Observer;
 
 typedef struct {
@@ -31,6 +33,12 @@ typedef struct {
      */
     bool allow_dead_outputs;
     bool unplanned; /* every result that a kernel makes gets fresh memory of its own */
+
+    const Accelerator *accelerator; /* or NULL */
+    const void *accelerator_settings;
+    /* If set, told once of each node that the accelerator leaves to the host, shape arithmetic aside. */
+    void (*left_to_cpu)(void *context, const char *op);
+    void *left_to_cpu_context;
 } SessionOptions;
 
 typedef struct {

@@ -46,6 +46,10 @@ typedef struct {
     Home *homes; /* one for each result, or NULL */
     Held joined; /* a Concat's result, while its parts are made in it */
     Type joined_type;
+
+    /* residence.c */
+    void *accelerator_memo;
+    bool offered, reported;
 } Task;
 
 struct Plan {
@@ -66,7 +70,7 @@ struct Session {
     Arena *arena;
     Arena *scratch; /* cleared after each node */
     Pool *pool;
-    void *backend_state;
+    void *backend_state, *accelerator_state;
     Plan *main;
     LIST(Plan *) plans;
     LIST(Variable *) variables;
@@ -103,6 +107,24 @@ Status held_truth(const Held *held, bool by_size, bool *truth, Error *err);
  */
 Status task_infer(Task *task, const Fact **results);
 Status run_kernel(Task *task);
+
+static inline bool reads_only_shapes(Op op)
+{
+    return op == OP_SHAPE || op == OP_SHAPE_N || op == OP_SIZE || op == OP_RANK;
+}
+
+/* An accelerator knows a tensor by its address, so there no two may share a buffer in part. */
+static inline bool places_results(const Session *session)
+{
+    return !session->options.unplanned && !session->options.accelerator;
+}
+
+/* residence.c. All but the first need an accelerator. */
+bool may_be_away(const Task *task, int slot);
+Status fetch_what_the_host_reads(Task *task);
+Status offer_to_accelerator(Task *task, const Call *call, bool *taken); /* fetches the rest if it declines */
+Status fetch_for_observer(Task *task);
+Status fetch_results(Session *session, const Plan *plan, Error *err);
 
 /* placement.c */
 Status place_result(Task *task, int port, const Type *type);

@@ -73,7 +73,7 @@ static Status measure(void *object, Arena *arena, const void *context, Error *er
     Race race = {request->inputs, .iterations = options->iterations, .seconds = default_seconds,
                  .machine = options->times_only ? NULL : &study->machine};
     TRY(run_options_read(&race.options, request->run, err));
-    study->backend = race.options.session.backend->name;
+    study->backend = race.options.backend;
     study->precision =
         arena_printf(arena, "%s", race.options.given.precision ? race.options.given.precision : "fp32");
     study->threads = run_options_threads(&race.options);

@@ -13,6 +13,7 @@ target_compile_definitions(graphopt-testing PUBLIC SOURCE_DIR="${PROJECT_SOURCE_
 
 # tests/graph/test_text.c is the program and the test graph_text.
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+list(FILTER tests EXCLUDE REGEX "^cuda/")
 foreach(source ${tests})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
@@ -23,6 +24,7 @@ endforeach()
 add_dependencies(cli_command graphopt-cli)
 add_dependencies(graphopt-testing module_analysis)
 
+add_subdirectory(cuda)
 add_subdirectory(library)
 
 # igraph is the oracle for minimum cuts, and the peer in their benchmark.

@@ -49,6 +49,11 @@ Status compare_tensors(const Tensor *expected, const Tensor *actual, DType coars
                                            : compare_integers(&want, &got, err);
 }
 
+DType coarser_float(DType a, DType b)
+{
+    return tolerances[b] > tolerances[a] ? b : a;
+}
+
 DType coarsest_float(const Model *model, Arena *scratch)
 {
     DType coarsest = DT_F64;
@@ -56,8 +61,8 @@ DType coarsest_float(const Model *model, Arena *scratch)
     EACH (node, nodes) {
         bool only_holds = (*node)->op == OP_CONST || (*node)->op == OP_INPUT || (*node)->op == OP_IDENTITY;
         EACH (result, (*node)->results)
-            if (!only_holds && tolerances[(*result)->fact.type.dtype] > tolerances[coarsest])
-                coarsest = (*result)->fact.type.dtype;
+            if (!only_holds)
+                coarsest = coarser_float(coarsest, (*result)->fact.type.dtype);
     }
     return coarsest;
 }

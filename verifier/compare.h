@@ -13,6 +13,8 @@ Status compare_tensors(const Tensor *expected, const Tensor *actual, DType coars
  */
 DType coarsest_float(const Model *model, Arena *scratch);
 
+DType coarser_float(DType a, DType b);
+
 bool has_finite_element(const Tensor *tensor);
 
 #endif

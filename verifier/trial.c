@@ -90,7 +90,8 @@ static Status run_original_somehow(Trial *trial, Error *err)
 {
     Status first = run_original(trial, &guesses[0], err);
     Error later;
-    for (int i = 1; i < GUESS_COUNT && first != GOPT_OK && has_guessed(trial); i++)
+    for (int i = 1; i < GUESS_COUNT && first != GOPT_OK && first != GOPT_DEVICE_FAILED && has_guessed(trial);
+         i++)
         if (run_original(trial, &guesses[i], &later) == GOPT_OK)
             return GOPT_OK;
     return first;
@@ -229,12 +230,21 @@ static void note_other_entry_points(Trial *trial)
              count > 1 ? arena_printf(trial->scratch, " and %d more", count - 1) : "");
 }
 
+/* It says nothing of the models. */
+static bool is_the_machines_fault(Status status)
+{
+    return status == GOPT_NO_MEMORY || status == GOPT_DEVICE_FAILED;
+}
+
 static Status compare(Trial *trial, Error *err)
 {
     const Model *original = trial->plan->original;
     TRY(pair_models(&trial->pairing, original, trial->plan->optimized, trial->arena, err));
+    if (trial->plan->options.factors != DT_F32)
+        trial->pairing.coarsest = coarser_float(trial->pairing.coarsest, trial->plan->options.factors);
     Status status = run_original_somehow(trial, err);
-    if (status == GOPT_NO_MEMORY || (status != GOPT_OK && status != GOPT_UNSUPPORTED && !has_guessed(trial)))
+    if (is_the_machines_fault(status) ||
+        (status != GOPT_OK && status != GOPT_UNSUPPORTED && !has_guessed(trial)))
         return FAIL_IN(err, status, "%s: the original does not run", original->path);
     if (status != GOPT_OK) {
         NOTE(trial, "the original does not run%s: %s",
@@ -249,7 +259,7 @@ static Status compare(Trial *trial, Error *err)
         return GOPT_OK;
     }
     if (status != GOPT_OK)
-        return status == GOPT_NO_MEMORY ? status : mismatch(trial, NULL, err);
+        return is_the_machines_fault(status) ? status : mismatch(trial, NULL, err);
     for (int i = 0; i < original->main->output_names.count; i++)
         TRY(compare_output(trial, session, i, err));
 

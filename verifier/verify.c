@@ -12,8 +12,10 @@ typedef struct {
  * reference kernels sum in double precision, and have the last word. */
 static Status appeal(Verdict *verdict, TrialPlan plan, Arena *arena, Error *err)
 {
-    const char *backend = plan.options.session.backend->name;
+    const char *backend = plan.options.backend;
     plan.options.session.backend = &reference_backend;
+    plan.options.session.accelerator = NULL;
+    plan.options.factors = DT_F32;
     Error first = *err;
     TRY(trial_run(verdict, &plan, arena, err));
     PUSH(arena, verdict->notes,

@@ -1,6 +1,7 @@
 #include "executor/backends/backends.h"
 
 #include "executor/cpu/cpu.h"
+#include "executor/cuda/cuda.h"
 #include "graph/handle.h"
 #include "graph/target.h"
 
@@ -10,58 +11,96 @@
 enum { MOST_THREADS = 1024 };
 
 typedef struct {
+    const char *name, *precision;
+    const Target *target;
     const Backend *backend;
-    Target target;
-    const Backend *in_bf16; /* or NULL */
+    DType factors;
+    const CudaSettings *cuda; /* or NULL */
 } Entry;
 
-/* The first is the default. oneDNN convolves channels-last data as it lies, and reorders any other. */
+#define OUR_FORMS (WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS | HAS_ANY_RESIZE)
+
+/* oneDNN convolves channels-last data as it lies, and reorders any other. */
+static const Target cpu = {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC,
+                           .forms = OUR_FORMS | PACKS_WEIGHTS};
+static const Target reference = {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS};
+
+/* cuDNN's engines for tensor cores work in NHWC and its strict ones in NCHW; either reorders the other
+ * layout. Attention stays in its parts, which have kernels. */
+#define CUDA_TARGET(layout)                                                                                  \
+    {                                                                                                        \
+        "the cuda back end", TAKES_BOTH, TAKES_BOTH, .preferred = (layout), .forms = OUR_FORMS,              \
+                                                     .late_ops = {                                           \
+                                                         {OP_ATTENTION, NEVER}                               \
+                                                     }                                                       \
+    }
+static const Target strict_cuda = CUDA_TARGET(TAKES_NCHW), tensor_cores = CUDA_TARGET(TAKES_NHWC);
+
+/* The first is the default. TF32 has as many digits as f16. */
 static const Entry entries[] = {
-    {&cpu_backend,
-     {"the cpu back end", TAKES_BOTH, TAKES_BOTH, .preferred = TAKES_NHWC,
-      .forms = WHOLE_LAYERS | HAS_EPILOGUES | HAS_CHAINS | HAS_ANY_RESIZE | PACKS_WEIGHTS},
-     &cpu_bf16_backend},
-    {&reference_backend, {"the reference back end", TAKES_BOTH, TAKES_BOTH, .forms = WHOLE_LAYERS}},
+    {"cpu", "fp32", &cpu, &cpu_backend, DT_F32},
+    {"cpu", "bf16", &cpu, &cpu_bf16_backend, DT_BF16},
+    {"reference", "fp32", &reference, &reference_backend, DT_F32},
+    {"cuda", "fp32", &strict_cuda, &cpu_backend, DT_F32, &(const CudaSettings){PRECISION_FP32}},
+    {"cuda", "tf32", &tensor_cores, &cpu_backend, DT_F16, &(const CudaSettings){PRECISION_TF32}},
+    {"cuda", "fp16", &tensor_cores, &cpu_backend, DT_F16, &(const CudaSettings){PRECISION_FP16}},
+    {"cuda", "bf16", &tensor_cores, &cpu_backend, DT_BF16, &(const CudaSettings){PRECISION_BF16}},
 };
 
-static Status find_entry(const Entry **entry, const char *name, Error *err)
+static Status find_entry(const Entry **entry, const char *name, const char *precision, Error *err)
 {
-    for (*entry = entries; *entry < entries + COUNT_OF(entries); ++*entry)
-        if (!name || strcmp((*entry)->backend->name, name) == 0)
+    name = name ? name : entries[0].name;
+    precision = precision ? precision : entries[0].precision;
+    bool any_named = false, any_as_precise = false;
+    for (*entry = entries; *entry < entries + COUNT_OF(entries); ++*entry) {
+        bool named = strcmp((*entry)->name, name) == 0,
+             as_precise = strcmp((*entry)->precision, precision) == 0;
+        if (named && as_precise)
             return GOPT_OK;
-    if (strcmp(name, "cuda") == 0)
-        return FAIL(err, GOPT_UNSUPPORTED, "this graphopt has no cuda back end; choose cpu or reference");
-    return FAIL(err, GOPT_USAGE, "there is no back end '%s'; choose cpu or reference", name);
+        any_named |= named;
+        any_as_precise |= as_precise;
+    }
+    if (!any_named)
+        return FAIL(err, GOPT_USAGE, "there is no back end '%s'; choose cpu, cuda or reference", name);
+    if (!any_as_precise)
+        return FAIL(err, GOPT_USAGE, "there is no precision '%s'; choose fp32, tf32, fp16 or bf16",
+                    precision);
+    return FAIL(err, GOPT_UNSUPPORTED, "the %s back end cannot compute in %s", name, precision);
 }
 
-Status gopt_backend_target(const Target **target, const char *backend, Error *err)
+Status gopt_backend_target(const Target **target, const char *backend, const char *precision, Error *err)
 {
     const Entry *entry;
     *target = NULL;
-    TRY(find_entry(&entry, backend, err));
-    *target = &entry->target;
+    TRY(find_entry(&entry, backend, precision, err));
+    *target = entry->target;
     return GOPT_OK;
 }
 
-static Status choose_precision(const Backend **backend, const Entry *entry, const char *precision, Error *err)
+static Status look_for_gpu(void *object, Arena *arena, const void *request, Error *err)
 {
-    bool bf16 = precision && strcmp(precision, "bf16") == 0;
-    if (precision && !bf16 && strcmp(precision, "fp32") != 0)
-        return FAIL(err, GOPT_USAGE, "there is no precision '%s'; choose fp32 or bf16", precision);
-    *backend = bf16 ? entry->in_bf16 : entry->backend;
-    return *backend ? GOPT_OK : FAIL(err, GOPT_UNSUPPORTED, "%s cannot compute in bf16", entry->target.name);
+    (void)object, (void)request;
+    return cuda_load(&(const DeviceCalls *){NULL}, arena, err);
 }
 
 Status run_options_read(RunOptions *options, const gopt_run_options *given, Error *err)
 {
     const Entry *entry;
     TRY(options_read(&options->given, sizeof options->given, given, err));
-    TRY(find_entry(&entry, options->given.backend, err));
-    if (options->given.threads < 0 || options->given.threads > MOST_THREADS)
+    given = &options->given;
+    TRY(find_entry(&entry, given->backend, given->precision, err));
+    if (given->threads < 0 || given->threads > MOST_THREADS)
         return FAIL(err, GOPT_USAGE, "the number of threads must be at most %d", MOST_THREADS);
-    options->session =
-        (SessionOptions){.threads = options->given.threads, .unplanned = options->given.no_memory_plan};
-    return choose_precision(&options->session.backend, entry, options->given.precision, err);
+    options->backend = entry->name;
+    options->factors = entry->factors;
+    options->session = (SessionOptions){.backend = entry->backend,
+                                        .threads = given->threads,
+                                        .unplanned = given->no_memory_plan,
+                                        .accelerator = entry->cuda ? &cuda_accelerator : NULL,
+                                        .accelerator_settings = entry->cuda,
+                                        .left_to_cpu = given->left_to_cpu,
+                                        .left_to_cpu_context = given->left_to_cpu_context};
+    return entry->cuda ? with_arena(look_for_gpu, NULL, err) : GOPT_OK;
 }
 
 int run_options_threads(const RunOptions *options)
@@ -101,7 +140,7 @@ Status run_on_any_inputs(Feeds *feeds, Session *session, const Model *model, con
         if (status == GOPT_OK)
             return GOPT_OK;
         first = i == 0 ? status : first;
-        if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED)
+        if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED || status == GOPT_DEVICE_FAILED)
             return FAIL_IN(err, first, "%s: cannot run it", model->path);
     }
     return FAIL_IN(err, GOPT_USAGE, "%s: running it needs --input or --shape, as made-up inputs fail",

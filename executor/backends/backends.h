@@ -9,6 +9,8 @@
 typedef struct {
     gopt_run_options given;
     SessionOptions session;
+    const char *backend; /* its name, which lasts */
+    DType factors;       /* the type that is as precise as those of its products */
 } RunOptions;
 
 Status run_options_read(RunOptions *options, const gopt_run_options *given, Error *err);

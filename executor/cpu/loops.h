@@ -2,8 +2,8 @@
 #ifndef EXECUTOR_CPU_LOOPS_H
 #define EXECUTOR_CPU_LOOPS_H
 
+#include "executor/operands.h"
 #include "graph/fused.h"
-#include "graph/view.h"
 
 #include <omp.h>
 
@@ -59,27 +59,9 @@ void loops_add_broadcast(Loops *loops, const Tensor *tensor, const Type *whole);
 void loops_simplify(Loops *loops); /* to as few axes as will do, and at least two */
 void loops_run(const Loops *simplified, TileFunction *tile, const void *context); /* on every thread */
 
-/* A tensor seen as [outer, size, inner], where `size` spans the axes from `first` up to `end`. */
-typedef struct {
-    int64_t outer, size, inner;
-} Slabs;
-
-static inline Slabs slabs_of(const Type *type, int first, int end)
-{
-    return (Slabs){dim_product(NULL, type->dims, first), dim_product(NULL, type->dims + first, end - first),
-                   dim_product(NULL, type->dims + end, type->rank - end)};
-}
-
 static inline int64_t at_most(int64_t value, int64_t limit)
 {
     return value < limit ? value : limit;
-}
-
-/* An axis that the shape rule has accepted, counted from the front. */
-static inline int axis_in(const Tensor *axes, int64_t index, int rank)
-{
-    int64_t axis = tensor_int(axes, index);
-    return (int)(axis < 0 ? axis + rank : axis);
 }
 
 #endif

@@ -6,17 +6,23 @@
 
 typedef struct gopt_run_options {
     size_t size;
-    const char *backend; /* "cpu", the default, or "reference" */
+    const char *backend; /* "cpu", the default, "cuda" or "reference" */
     int threads;         /* 0: one for each core */
     gopt_progress *progress;
     void *progress_context;
     int no_memory_plan; /* every tensor gets fresh memory; the results are the same to the bit */
-    const char
-        *precision; /* "fp32", the default, or "bf16" for the factors of convolutions and matrix products */
+    /* Of the factors of convolutions and matrix products: "fp32", the default, "bf16", or on cuda "tf32" or
+     * "fp16". */
+    const char *precision;
+    /* If set, told of each node that the cuda back end leaves to the CPU, each time that it opens a model. */
+    void (*left_to_cpu)(void *context, const char *op);
+    void *left_to_cpu_context;
 } gopt_run_options;
 
-/* To optimize a model for a back end. The target is never freed. */
-GOPT_API gopt_status gopt_backend_target(const gopt_target **target, const char *backend, gopt_error *err);
+/* To optimize a model for a back end and a precision; NULL is the default of either. The target is never
+ * freed. */
+GOPT_API gopt_status gopt_backend_target(const gopt_target **target, const char *backend,
+                                         const char *precision, gopt_error *err);
 
 typedef struct gopt_output {
     const char *name, *type;

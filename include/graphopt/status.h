@@ -14,7 +14,8 @@ typedef enum gopt_status {
     GOPT_USAGE = 2,       /* the request is wrong: an unknown name, a wrong input shape */
     GOPT_INVALID = 3,     /* a file is unreadable, unwritable, invalid or past a limit */
     GOPT_UNSUPPORTED = 4, /* valid, but not possible here: an op that cannot run */
-    GOPT_NO_MEMORY = 5
+    GOPT_NO_MEMORY = 5,
+    GOPT_DEVICE_FAILED = 6 /* a GPU is there, but a call to it failed, or its memory ran out */
 } gopt_status;
 
 /* Filled in by a call that fails: one line that names the cause, and the file and node if there is one. */

@@ -115,7 +115,7 @@ static const char *layouts_by(const char *text, const char *first_file, const ch
     for (const char *const *path = (const char *[]){first_file, second_file, NULL}; *path; path++)
         assert_ok(gopt_costs_add_file(costs, *path, &err));
     gopt_optimize_options options = {sizeof options, "layout,layout", .costs = costs};
-    assert_ok(gopt_backend_target(&options.target, "cpu", &err));
+    assert_ok(gopt_backend_target(&options.target, "cpu", NULL, &err));
     assert_ok(gopt_optimize(&result, parse_model(text), &options, &err));
     assert_true(result->optimal);
     Text all = {.arena = test_arena()};

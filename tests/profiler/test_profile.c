@@ -51,7 +51,7 @@ static Study *study_of_optimized(const char *text)
     gopt_optimization *result;
     gopt_optimize_options options = {sizeof options};
     const Model *model = parse_model(text);
-    assert_ok(gopt_backend_target(&options.target, "cpu", &err));
+    assert_ok(gopt_backend_target(&options.target, "cpu", NULL, &err));
     assert_ok(gopt_optimize(&result, model, &options, &err));
     arena_defer(test_arena(), free_optimization, result);
     return study_with(result->model,

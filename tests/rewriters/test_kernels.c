@@ -9,7 +9,7 @@ static const Model *fused_for(const char *backend, const char *passes, const Mod
 {
     gopt_optimize_options options = {sizeof options, .passes = passes};
     if (backend)
-        assert_ok(gopt_backend_target(&options.target, backend, &err));
+        assert_ok(gopt_backend_target(&options.target, backend, NULL, &err));
     gopt_optimization *result;
     assert_ok(gopt_optimize(&result, model, &options, &err));
     const Model *fused = model_retain(result->model, test_arena());

@@ -4,6 +4,7 @@
 
 #include "executor/cpu/isa.h"
 #include "executor/cpu/kernels/vector.h"
+#include "executor/operands.h"
 #include "graph/fused.h"
 #include "graph/view.h"
 
@@ -64,8 +65,5 @@ void combine_floats(Op op, const Tensor *a, const Tensor *b, Tensor *y) PER_ISA(
 
 /* Applies a step of one operand in place, on the calling thread. */
 void activate_floats(const Step *step, float *y, int64_t count) PER_ISA(activate_floats);
-
-/* A vector as a tensor that broadcasts along the channels of the node's `image`. */
-Tensor per_channel(const Node *node, const Type *image, const void *vector) PER_ISA(per_channel);
 
 #endif

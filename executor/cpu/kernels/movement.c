@@ -3,16 +3,6 @@
 #include "executor/cpu/loops.h"
 #include "graph/geometry.h"
 
-/* The same sizes, lying densely from the start. */
-static View dense_like(View view)
-{
-    view.offset = 0;
-    int64_t stride = 1;
-    for (int axis = view.rank - 1; axis >= 0; stride *= view.sizes[axis--])
-        view.strides[axis] = stride;
-    return view;
-}
-
 /* The result is that view of the first operand, and is not copied if it lies there in one piece. */
 static Status give_view(Call *call, int port, View view)
 {
@@ -28,12 +18,7 @@ static Status give_view(Call *call, int port, View view)
 Status cpu_transpose(Cpu *cpu, Call *call)
 {
     (void)cpu;
-    const Tensor *given = call_operand(call, 1);
-    int rank = call->in[0]->type.rank;
-    Perm perm = {.rank = (int8_t)rank};
-    for (int i = 0; i < rank; i++)
-        perm.axis[i] = (int8_t)(given && tensor_count(given) ? axis_in(given, i, rank) : rank - 1 - i);
-    return give_view(call, 0, view_permuted(&call->in[0]->type, perm));
+    return give_view(call, 0, transposed_view(call));
 }
 
 Status cpu_slice(Cpu *cpu, Call *call)
@@ -61,15 +46,6 @@ Status cpu_tile(Cpu *cpu, Call *call)
     return give_view(call, 0, view_tiled(&call->in[0]->type, &call->out[0]->type));
 }
 
-/* The part of `whole` that starts at `begin`, which moves past it. A stacked part lacks the axis. */
-static View take_part(const Type *whole, const Type *part, int axis, int64_t *begin)
-{
-    int64_t size = part->rank < whole->rank ? 1 : part->dims[axis];
-    View view = view_part(whole, axis, *begin, size);
-    *begin += size;
-    return view;
-}
-
 Status cpu_split(Cpu *cpu, Call *call)
 {
     (void)cpu;
@@ -92,27 +68,6 @@ Status cpu_concat(Cpu *cpu, Call *call)
         copy_floats(y->data, place, call->in[slot]->data, dense_like(place));
     }
     return GOPT_OK;
-}
-
-/* The channels of `deep` as rows and columns of blocks, in the order of the larger image. */
-static View unfolded_blocks(const Node *node, const Type *deep, bool depth_first)
-{
-    bool last = node_is_channels_last(node);
-    View axes = view_whole(deep), view = {0};
-    int channels = last ? 3 : 1, rows = last ? 1 : 2;
-    int64_t block = attr_int(node, "block"), depth = deep->dims[channels] / (block * block);
-    int64_t unit = axes.strides[channels], depth_stride = depth_first ? unit * block * block : unit;
-    int64_t column_stride = depth_first ? unit : unit * depth;
-    view_add_axis(&view, axes.sizes[0], axes.strides[0]);
-    if (!last)
-        view_add_axis(&view, depth, depth_stride);
-    for (int axis = rows; axis < rows + 2; axis++) {
-        view_add_axis(&view, axes.sizes[axis], axes.strides[axis]);
-        view_add_axis(&view, block, axis == rows ? column_stride * block : column_stride);
-    }
-    if (last)
-        view_add_axis(&view, depth, depth_stride);
-    return view;
 }
 
 Status cpu_depth_to_space(Cpu *cpu, Call *call)

@@ -160,15 +160,6 @@ Status cpu_clip(Cpu *cpu, Call *call)
     return run_chain(call, &(Chain){1, 1, {{OP_CLIP, .p = bounds[0], .q = bounds[1]}}});
 }
 
-Tensor per_channel(const Node *node, const Type *image, const void *vector)
-{
-    int axis = node_is_channels_last(node) || image->rank < 2 ? image->rank - 1 : 1;
-    Tensor tensor = {*image, (void *)vector};
-    for (int other = 0; other < image->rank; other++)
-        tensor.type.dims[other] = other == axis ? image->dims[axis] : 1;
-    return tensor;
-}
-
 Status cpu_bias_add(Cpu *cpu, Call *call)
 {
     (void)cpu;

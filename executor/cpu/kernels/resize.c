@@ -75,19 +75,10 @@ static void find_taps(Taps *taps, int64_t count, const double *positions, int64_
     }
 }
 
-static bool is_plain(const Node *node)
-{
-    if (attr_is(node, "mode", "cubic"))
-        return false;
-    return node->op == OP_RESIZE_IMAGE ||
-           (!attr_int(node, "antialias") && !attr_int(node, "exclude_outside") &&
-            !attr_is(node, "coordinates", "tf_crop_and_resize"));
-}
-
 static Status prepare(Resize *resize, Call *call)
 {
     const Type *from = &call->in[0]->type, *to = &call->out[0]->type;
-    if (from->rank < 2 || !is_plain(call->node))
+    if (from->rank < 2 || !resize_is_plain(call->node))
         return DECLINED;
     Sampling sampling = (attr_is(call->node, "mode", "nearest") ? sampling_of_nearest : sampling_of)(
         call->scratch, call->node, call->in, to);

@@ -1,0 +1,17 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(cuda_cases OBJECT cases.c networks.c)
+target_link_libraries(cuda_cases PUBLIC graphopt-testing)
+add_library(cuda_double OBJECT double.c arithmetic.c)
+target_link_libraries(cuda_double PUBLIC graphopt-testing)
+
+function(add_cuda_test name)
+  add_executable(cuda_${name} test_${name}.c)
+  target_link_libraries(cuda_${name} PRIVATE ${ARGN})
+  add_test(NAME cuda_${name} COMMAND cuda_${name})
+endfunction()
+
+add_cuda_test(executor cuda_cases cuda_double)
+if(TARGET module_cuda)
+  add_cuda_test(planning cuda_cases cuda_double cuda_dnn)
+endif()

@@ -1,0 +1,136 @@
+/* The real cuDNN plans each convolution for an H100, from that card's published properties in h100.json.
+ * With model files as arguments, it plans theirs instead. */
+#include "cuda/cases.h"
+#include "cuda/double.h"
+#include "cuda/networks.h"
+#include "executor/backends/backends.h"
+#include "executor/cuda/module/module.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Dnn dnn;
+static int planned, refused;
+static char **files;
+
+static Status ask_cudnn(const Convolution *convolution, int wanted, Engines *out, Error *err)
+{
+    Status status = dnn_find_engines(&dnn, convolution, wanted, out, err);
+    planned += out->count > 0;
+    refused += out->count == 0;
+    return status;
+}
+
+static int describe_h100(void **state)
+{
+    (void)state;
+    json_t *properties = json_load_file(SOURCE_DIR "/tests/cuda/h100.json", 0, NULL);
+    char *text = json_dumps(properties, JSON_COMPACT);
+    bool failed = !text ||
+                  cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &dnn.properties) ||
+                  cudnnBackendSetAttribute(dnn.properties, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                           CUDNN_TYPE_CHAR, (int64_t)strlen(text), text) ||
+                  cudnnBackendFinalize(dnn.properties);
+    free(text);
+    json_decref(properties);
+    return failed;
+}
+
+/* Gives what the device was asked for. */
+static struct Tally assert_planned(const Model *model, Precision precision)
+{
+    CudaRunner *cuda;
+    Feeds feeds;
+    bench = (struct Bench){.computes_nothing = true, .find_engines = ask_cudnn};
+    planned = refused = 0;
+    assert_ok(cuda_runner_open(&cuda, model, (CudaSettings){precision, &double_calls, true}, &err));
+    assert_ok(run_on_any_inputs(&feeds, cuda->runner.session, model, NULL, test_arena(), &err));
+    print_message("%s: %d convolutions, %d of them fused; %d plans, %d refused; on the CPU: %s\n",
+                  precision_names[precision], bench.tally.convolutions, bench.tally.fused, planned, refused,
+                  cuda->left_to_cpu.chars);
+    assert_null(strstr(cuda->left_to_cpu.chars, "Conv"));
+    cuda_runner_close(cuda);
+    dnn_forget_plans(&dnn);
+    return bench.tally;
+}
+
+TEST(every_case_is_planned_in_every_precision)
+{
+    for (const char *const *line = product_cases; *line; line++) {
+        if (!strstr(*line, "Conv"))
+            continue;
+        print_message("%s\n", *line);
+        const Model *model = parse_model(with_random_tensors(*line));
+        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++)
+            assert_int_equal(assert_planned(model, precision).convolutions, 1);
+    }
+}
+
+static void assert_planned_every_way(const Model *original, int convolutions, int fused)
+{
+    for (int i = 0; i < 2; i++) {
+        const Model *model =
+            optimized_for_cuda(original, PRECISION_FP32, i ? GOPT_LAYOUT_NHWC : GOPT_LAYOUT_NCHW);
+        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++) {
+            struct Tally tally = assert_planned(model, precision);
+            if (convolutions > 0) {
+                assert_int_equal(tally.convolutions, convolutions);
+                assert_int_equal(tally.fused, precision <= PRECISION_TF32 ? fused : 0);
+            }
+        }
+    }
+}
+
+TEST(whole_networks_are_planned_in_both_layouts)
+{
+    assert_planned_every_way(resnet50((NetworkSize){1, 224, 64}), 53, 49);
+    assert_planned_every_way(unet((NetworkSize){1, 256, 32}), 23, 18);
+}
+
+static const Convolution three_by_three = {
+    CONVOLVE_FORWARD, PRECISION_FP32, true, 2, 1, 64, 64, 1, {{56, 56, 3, 1, 1, 1}, {56, 56, 3, 1, 1, 1}}};
+
+TEST(cudnn_does_check_the_shapes)
+{
+    Convolution wrong = three_by_three;
+    wrong.axis[1].output = 55;
+    assert_fails(dnn_find_engines(&dnn, &wrong, 1, &(Engines){0}, &err), GOPT_DEVICE_FAILED,
+                 "CUDNN_STATUS_BAD_PARAM");
+}
+
+/* In NHWC an engine for tensor cores takes the tensors as they lie, and a strict one reorders them. */
+TEST(strict_fp32_passes_over_the_engines_for_tensor_cores)
+{
+    Convolution rough = three_by_three;
+    rough.precision = PRECISION_TF32;
+    Engines strict, fast;
+    assert_ok(dnn_find_engines(&dnn, &three_by_three, MAX_ENGINES, &strict, &err));
+    assert_ok(dnn_find_engines(&dnn, &rough, MAX_ENGINES, &fast, &err));
+    assert_true(strict.count > 1 && fast.count > 1);
+    print_message("workspaces: %lld and %lld\n", (long long)strict.at[0].workspace_bytes,
+                  (long long)fast.at[0].workspace_bytes);
+    assert_int_not_equal(strict.at[0].workspace_bytes, fast.at[0].workspace_bytes);
+}
+
+TEST(the_files_are_planned)
+{
+    for (; *files; files++) {
+        Model *model;
+        print_message("%s\n", *files);
+        assert_ok(gopt_model_load(&model, *files, &err));
+        assert_planned_every_way(keep_model(model), 0, 0);
+    }
+}
+
+int main(int count, char **words)
+{
+    const struct CMUnitTest own[] = {cmocka_unit_test(every_case_is_planned_in_every_precision),
+                                     cmocka_unit_test(whole_networks_are_planned_in_both_layouts),
+                                     cmocka_unit_test(cudnn_does_check_the_shapes),
+                                     cmocka_unit_test(strict_fp32_passes_over_the_engines_for_tensor_cores)},
+                            given[] = {cmocka_unit_test(the_files_are_planned)};
+    files = words + 1;
+    return count > 1 ? cmocka_run_group_tests(given, describe_h100, free_test_memory)
+                     : cmocka_run_group_tests(own, describe_h100, free_test_memory);
+}
