@@ -16,6 +16,7 @@ compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
+.PHONY: gpu-check gpu-bundle gpu-programs
 .NOTPARALLEL:
 
 all:
@@ -70,6 +71,18 @@ bench-profiler: test-packages
 test-viewers: build-packages all
 	@$(install) chromium chromium-driver graphviz python3-selenium
 	$(PYTHON) tests/profiler/check_viewers.py
+
+gpu-check: gpu-programs
+	@build/tests/gpu-check.sh build/gpu-results
+
+gpu-bundle: gpu-programs
+	@tests/cuda/bundle.sh build
+
+gpu-programs: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	@grep -q cupti/cupti.c build/compile_commands.json || \
+	    { echo "The GPU checks need the CUDA toolkit 13 with CUPTI, and cuDNN 9. CMake did not find them." >&2; exit 4; }
+	$(call compile,build) --target graphopt-cli gpu_check
 
 clean:
 	rm -rf build

@@ -49,7 +49,7 @@ static Status race_overhead(const Bench *bench)
     TRY(optimized(&model, bench, GOPT_LAYOUT_KEEP, NULL));
     TRY(session_open_in(&session, arena, model, &bench->race.options.session, err));
     TRY(run_on_any_inputs(&feeds, session, model, bench->inputs, arena, err));
-    Stopwatch *watch = stopwatch_new(model, runs + 1, arena);
+    Stopwatch *watch = stopwatch_new(model, runs + 1, NULL, arena);
     TRY(stopwatch_lap(watch, session, &feeds, err));
     double *ratios = NEW_ARRAY(arena, double, runs), medians = 0, means = 0;
     for (int pair = 0; pair < runs; pair++) {

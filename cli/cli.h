@@ -58,6 +58,14 @@ void print_help(Command command);
 /* flags.c */
 bool ends_with(const char *text, const char *end); /* in any letter case */
 
+enum { MOST_CPU_OPS = 256 };
+
+/* The ops that the cuda back end left to the CPU, each once. */
+typedef struct {
+    char *at[MOST_CPU_OPS];
+    size_t count;
+} CpuOps;
+
 /* What a command has made so far; NULL where it has not. */
 typedef struct {
     const Arguments *arguments;
@@ -71,6 +79,7 @@ typedef struct {
     gopt_timing *timing, *baseline;
     bool is_rough; /* it ran in less than fp32, with this error */
     double precision_error;
+    CpuOps on_cpu;
 } Job;
 
 /* commands.c */

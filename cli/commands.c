@@ -2,6 +2,7 @@
 #include "cli.h"
 #include "networks.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Whatever can be refused before the long work is. */
@@ -184,6 +185,8 @@ gopt_status run_job(Job *job, gopt_error *err)
 
 void free_job(Job *job)
 {
+    for (size_t i = 0; i < job->on_cpu.count; i++)
+        free(job->on_cpu.at[i]);
     gopt_timing_free(job->baseline);
     gopt_timing_free(job->timing);
     gopt_results_free(job->results);

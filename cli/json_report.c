@@ -189,6 +189,12 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
     int failed = json_object_update_new(report, of_command(job, own));
     if (job->profile)
         failed |= json_object_set_new(report, "run_seconds", run_seconds(job->profile));
+    if (job->profile && job->profile->dropped_records > 0)
+        failed |= json_object_set_new(report, "dropped_records", json_integer(job->profile->dropped_records));
+    if (job->on_cpu.count > 0) {
+        ARRAY(ops, job->on_cpu.count, text(job->on_cpu.at[i]));
+        failed |= json_object_set_new(report, "ops_on_cpu", ops);
+    }
     if (job->is_rough)
         failed |= json_object_set_new(report, "precision_error", real(job->precision_error));
     if (failed)

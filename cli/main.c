@@ -5,7 +5,17 @@
 #include <stdio.h>
 #include <string.h>
 
-static gopt_status obey(const Arguments *arguments, bool *has_reported, gopt_error *err)
+static void note_cpu_op(void *context, const char *op)
+{
+    CpuOps *ops = context;
+    for (size_t i = 0; i < ops->count; i++)
+        if (strcmp(ops->at[i], op) == 0)
+            return;
+    if (ops->count < MOST_CPU_OPS && (ops->at[ops->count] = strdup(op)))
+        ops->count++;
+}
+
+static gopt_status obey(Arguments *arguments, bool *has_reported, gopt_error *err)
 {
     if (arguments->help) {
         print_help(arguments->command);
@@ -16,6 +26,8 @@ static gopt_status obey(const Arguments *arguments, bool *has_reported, gopt_err
         return GOPT_OK;
     }
     Job job = {arguments};
+    arguments->run.left_to_cpu = note_cpu_op;
+    arguments->run.left_to_cpu_context = &job.on_cpu;
     gopt_status status = run_job(&job, err);
     show_progress(NULL, NULL);
     if (status == GOPT_OK && arguments->json)
@@ -26,6 +38,7 @@ static gopt_status obey(const Arguments *arguments, bool *has_reported, gopt_err
     if (status == GOPT_OK)
         status = diff_verdict(&job, err);
     free_job(&job);
+    arguments->run.left_to_cpu_context = NULL;
     return status;
 }
 
@@ -47,7 +60,9 @@ int main(int count, char **words)
         status = GOPT_INVALID;
     }
 
-    int exit_status = status == GOPT_NO_MEMORY ? GOPT_INVALID : status == GOPT_DEVICE_FAILED ? GOPT_UNSUPPORTED : (int)status;
+    int exit_status = status == GOPT_NO_MEMORY       ? GOPT_INVALID
+                      : status == GOPT_DEVICE_FAILED ? GOPT_UNSUPPORTED
+                                                     : (int)status;
     if (status != GOPT_OK && arguments.json && !has_reported)
         print_json_error(exit_status, &err);
     if (status != GOPT_OK)

@@ -118,6 +118,9 @@ void print_profile(const Job *job)
         printf(" The critical path takes %.3f ms: a parallelism of %.2f.", profile->critical_seconds * 1e3,
                profile->parallelism);
     putchar('\n');
+    if (profile->dropped_records > 0)
+        printf("CUPTI dropped %" PRId64 " records, so some nodes' times are wrong.\n",
+               profile->dropped_records);
     for (int file = 0; file < PROFILE_FILES; file++) {
         if (!job->arguments->profile_files[file])
             continue;

@@ -235,6 +235,9 @@ void print_text_report(const Job *job)
     case DIFF: print_diff(job); break;
     case INSPECT: print_inspection(job); break;
     }
+    for (size_t i = 0; i < job->on_cpu.count; i++)
+        print_line(i ? ", " : "The GPU left these ops to the CPU: ", job->on_cpu.at[i],
+                   i + 1 < job->on_cpu.count ? "" : ".\n");
     if (job->is_rough)
         printf("In %s the outputs differ from fp32's by up to %.2g%% of their scale.\n",
                arguments->run.precision, 100 * job->precision_error);

@@ -61,7 +61,9 @@ static gopt_profile public_figures(const Study *study, Arena *arena)
                           .critical_seconds = study->result.path.seconds,
                           .parallelism = study->result.path.parallelism,
                           .op_count = ops.count,
-                          .ops = ops.at};
+                          .ops = ops.at,
+                          .dropped_records =
+                              profile->dropped_records + (original ? original->dropped_records : 0)};
 }
 
 static Status measure(void *object, Arena *arena, const void *context, Error *err)

@@ -45,7 +45,8 @@ static Costs__Node *describe_node(const NodeCost *cost, Arena *arena)
     const Node *node = cost->node;
     Costs__Node *record = message_new(&costs__node__descriptor, arena);
     record->name = (char *)cost->name;
-    record->device = (char *)as_utf8(*node->device ? node->device : "/device:CPU:0", arena);
+    const char *ran_on = cost->on_gpu ? "/device:GPU:0" : "/device:CPU:0";
+    record->device = (char *)as_utf8(*node->device ? node->device : ran_on, arena);
     record->has_id = record->has_compute_cost = true;
     record->id = cost->index;
     /* Arithmetic is never free, however little of it there is. */

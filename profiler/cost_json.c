@@ -78,6 +78,8 @@ static json_t *node_json(const NodeCost *cost, const Machine *machine, Arena *sc
                   spread_json(cost->time, 1e9), "flops", whole(cost->flops), "bytes", whole(cost->bytes));
     if (node->bodies.count > 0)
         json_put(&object, "time_with_bodies_ns", whole(1e9 * cost->time_with_bodies));
+    if (cost->on_gpu)
+        json_put(&object, "on_gpu", json_true());
     put_rates(&object, cost, machine);
     put_edges(&object, cost);
     json_put(&object, "origins", origins);

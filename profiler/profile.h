@@ -13,6 +13,7 @@ struct NodeCost {
     const char *name, *op; /* UTF-8. The name is node_path(), made unique */
     int index;             /* in the profile's `nodes` */
     int64_t runs;
+    bool on_gpu;                /* its time is that of its kernels there */
     Spread time;                /* without the nodes in its bodies, so that all add up to the run */
     double time_with_bodies;    /* the medians of those as well */
     double flops, bytes;        /* it reads and writes so many */
@@ -46,6 +47,8 @@ typedef struct {
     LIST(Span) spans;
 } Track;
 
+typedef LIST(Track) Tracks;
+
 typedef struct {
     double time;
     int64_t bytes;
@@ -56,11 +59,12 @@ typedef struct {
     const Model *model;
     LIST(NodeCost *) nodes; /* those that ran, in the order in which they first ended */
     int iterations;
-    Spread time; /* of whole runs */
+    Spread time;             /* of whole runs */
+    int64_t dropped_records; /* of a GPU's work */
 
     /* Of the run that came closest to the median. */
     NodeEvents events; /* in the order of their ends; past MAX_EVENTS, only each node's first */
-    LIST(Track) tracks;
+    Tracks tracks;
     LIST(MemoryLevel) memory;
     int64_t peak_bytes;
     const NodeCost *peak_node;

@@ -75,13 +75,17 @@ Status race_run(Profile **profiles, const Model *const *models, int count, const
         TRY(prepare(&runners[i], models[i], race, scratch, err));
         slowest = fmax(slowest, runners[i].estimate);
     }
+    DeviceClock *device = NULL;
+    if (race->options.session.accelerator)
+        TRY(device_clock_start(&device, race->recorder, scratch, err));
     int runs = runs_for(race, slowest), turns = runs < TURNS ? runs : TURNS;
     for (int i = 0; i < count; i++) {
-        runners[i].watch = stopwatch_new(models[i], runs + 1, arena);
+        runners[i].watch = stopwatch_new(models[i], runs + 1, device, arena);
         TRY(take_turn(&runners[i], 1, false, NULL, err));
     }
 
-    Gauge *gauge = race->machine ? gauge_new(run_options_threads(&race->options), scratch) : NULL;
+    /* The processor's peaks say nothing of a GPU. */
+    Gauge *gauge = race->machine && !device ? gauge_new(run_options_threads(&race->options), scratch) : NULL;
     for (int turn = 0; turn < turns; turn++) {
         if (gauge)
             gauge_memory(gauge);

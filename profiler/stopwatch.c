@@ -13,6 +13,7 @@ enum { MOST_KEPT_EVENTS = 5 * MAX_EVENTS }; /* of all laps together */
 typedef struct {
     double seconds;
     NodeEvents events; /* empty if they were not kept */
+    Tracks tracks;
 } Lap;
 
 struct Stopwatch {
@@ -24,13 +25,14 @@ struct Stopwatch {
     int lap, most_laps, kept_events;
     NodeEvents events;
     double origin;
+    DeviceClock *device;
     struct {
         double start, inner; /* the second is the time of the nodes in its bodies */
     } running[MAX_NESTING + 3];
     int depth;
 };
 
-Stopwatch *stopwatch_new(const Model *model, int most_laps, Arena *arena)
+Stopwatch *stopwatch_new(const Model *model, int most_laps, DeviceClock *device, Arena *arena)
 {
     Arena *own = arena_child(arena);
     Stopwatch *watch = NEW(own, Stopwatch);
@@ -41,7 +43,8 @@ Stopwatch *stopwatch_new(const Model *model, int most_laps, Arena *arena)
                          .main = NEW_ARRAY(arena, NodeCost, model->main->node_limit),
                          .names.arena = own,
                          .laps = NEW_ARRAY(own, Lap, most_laps),
-                         .most_laps = most_laps};
+                         .most_laps = most_laps,
+                         .device = device};
     watch->profile->model = model;
     return watch;
 }
@@ -157,6 +160,8 @@ static void node_started(void *context, const Node *node)
 {
     (void)node;
     Stopwatch *watch = context;
+    if (watch->device)
+        device_clock_enter(watch->device);
     watch->running[++watch->depth].inner = 0;
     watch->running[watch->depth].start = clock_seconds();
 }
@@ -174,14 +179,16 @@ static Status node_ended(void *context, const Node *node, const Tensor *const *i
     if (!seen.cost || seen.cost->first_lap == watch->lap)
         TRY(arena_try(watch->arena, note_work, &seen, err));
     double *sample = &seen.cost->samples[watch->lap];
+    NodeEvent event = {seen.cost, start - watch->origin, end - watch->origin};
     if (*sample == 0 || watch->events.count < MAX_EVENTS) {
         if (watch->events.count == watch->events.capacity)
             TRY(arena_try(watch->arena, reserve_event, watch, err));
-        watch->events.at[watch->events.count++] =
-            (NodeEvent){seen.cost, start - watch->origin, end - watch->origin};
+        watch->events.at[watch->events.count++] = event;
     }
-    *sample += fmax(end - start - inner, 1e-9);
-    return GOPT_OK;
+    double own = fmax(end - start - inner, 1e-9);
+    *sample += own;
+    return watch->device ? device_clock_leave(watch->device, seen.cost, event.start, own, sample, err)
+                         : GOPT_OK;
 }
 
 static NodeEvents copy_events(NodeEvents events, Arena *arena)
@@ -195,10 +202,16 @@ Status stopwatch_lap(Stopwatch *watch, Session *session, const Feeds *feeds, Err
     Lap *lap = &watch->laps[watch->lap];
     watch->events.count = watch->depth = 0;
     watch->origin = clock_seconds();
-    TRY(session_run(session, feeds->all.at, feeds->all.count, &(Observer){node_started, node_ended, watch},
-                    err));
+    if (watch->device)
+        TRY(device_clock_begin_lap(watch->device, &watch->origin, err));
+    TRY(session_run(session, feeds->all.at, feeds->all.count,
+                    &(Observer){node_started, node_ended, watch, .reads_only_types = true}, err));
     lap->seconds = clock_seconds() - watch->origin;
-    if (watch->lap++ > 0 && watch->kept_events < MOST_KEPT_EVENTS) {
+    bool kept = watch->lap++ > 0 && watch->kept_events < MOST_KEPT_EVENTS;
+    if (watch->device)
+        TRY(device_clock_end_lap(watch->device, kept ? &lap->tracks : NULL, &watch->profile->dropped_records,
+                                 watch->arena, err));
+    if (kept) {
         lap->events = copy_events(watch->events, watch->own);
         watch->kept_events += lap->events.count;
     }
@@ -216,6 +229,7 @@ static void sum_up_runs(Profile *profile, const Stopwatch *watch)
         if (fabs(lap->seconds - profile->time.median) < fabs(typical->seconds - profile->time.median))
             typical = lap;
     profile->events = copy_events(typical->events, watch->arena);
+    profile->tracks = typical->tracks;
 }
 
 Profile *stopwatch_finish(Stopwatch *watch)

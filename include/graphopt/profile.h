@@ -29,6 +29,7 @@ typedef struct gopt_profile {
     double parallelism;               /* the time of all nodes over that */
     size_t op_count;
     const gopt_op_time *const *ops; /* the slowest first */
+    int64_t dropped_records;        /* of the GPU's work, by CUPTI; node times are then too low */
 } gopt_profile;
 
 /* Inputs that are not given are made up. For a model whose interface gopt_optimize() changed, `inputs` are

@@ -184,6 +184,16 @@ TEST(a_wrong_request_is_status_2)
     assert_refused(GRAPHOPT(EXAMPLE, "--trace=both.pb", "--cost-graph", "both.pb"), 2, "a file each");
 }
 
+/* A build without the toolkit names that instead. */
+TEST(a_missing_gpu_is_status_4)
+{
+    setenv("CUDA_VISIBLE_DEVICES", "-1", true);
+    Outcome outcome = GRAPHOPT(EXAMPLE, "--backend", "cuda", "-o", "out.onnx", "--trace");
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    assert_refused(outcome, 4, strstr(outcome.err, "needs the CUDA toolkit") ? "cuDNN" : "no GPU here");
+    assert_refused(GRAPHOPT("run", EXAMPLE, "--precision", "tf32"), 4, "cpu back end cannot compute in tf32");
+}
+
 TEST(an_op_that_cannot_run_is_status_4)
 {
     const char *model =
@@ -313,7 +323,7 @@ RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_ev
           cmocka_unit_test(run_writes_outputs_in_the_order_fetched),
           cmocka_unit_test(trace_takes_the_next_word_only_if_it_is_json),
           cmocka_unit_test(a_bad_file_is_status_3), cmocka_unit_test(a_wrong_request_is_status_2),
-          cmocka_unit_test(an_op_that_cannot_run_is_status_4),
+          cmocka_unit_test(an_op_that_cannot_run_is_status_4), cmocka_unit_test(a_missing_gpu_is_status_4),
           cmocka_unit_test(an_unwritable_output_leaves_nothing),
           cmocka_unit_test(a_full_disk_takes_back_the_reports),
           cmocka_unit_test(threads_spin_briefly_unless_the_user_chose),

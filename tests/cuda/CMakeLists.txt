@@ -14,4 +14,17 @@ endfunction()
 add_cuda_test(executor cuda_cases cuda_double)
 if(TARGET module_cuda)
   add_cuda_test(planning cuda_cases cuda_double cuda_dnn)
+  add_cuda_test(module cuda_double cuda_calls cuda_dnn)
+endif()
+
+if(TARGET module_cupti)
+  add_cuda_test(cupti cuda_cases cuda_double cupti_records)
+  add_dependencies(cuda_cupti module_cuda module_cupti)
+
+  # For `make gpu-check` and `make gpu-bundle`.
+  add_executable(gpu_check gpu_check.c)
+  target_link_libraries(gpu_check PRIVATE cuda_cases)
+  add_dependencies(gpu_check module_cuda module_cupti)
+  configure_file(gpu-check.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
+  configure_file(peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
 endif()

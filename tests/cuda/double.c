@@ -103,7 +103,8 @@ static Status put_off(Device *device, Work work, const Addresses *data, const En
 static Status open_device(Device **out, Error *err)
 {
     ENTER(NULL);
-    Arena *arena = arena_child(test_arena());
+    Arena *arena = arena_new();
+    assert_non_null(arena);
     *out = NEW(arena, Device);
     (*out)->arena = arena;
     bench.held++;

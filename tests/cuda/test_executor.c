@@ -314,17 +314,62 @@ TEST(the_verifier_runs_on_the_device_with_its_precision)
     assert_int_equal(bench.held, 0);
 }
 
+/* The float results of a run on the reference kernels, in order. */
+typedef struct {
+    LIST(const Tensor *) results;
+    int compared; /* -1 while they are gathered */
+} Transcript;
+
+static Status follow(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
+                     Error *err)
+{
+    (void)in, (void)err;
+    Transcript *transcript = context;
+    for (int port = 0; port < node->results.count; port++) {
+        if (!out[port] || out[port]->type.dtype != DT_F32 || tensor_count(out[port]) <= 0)
+            continue;
+        if (transcript->compared < 0) {
+            PUSH(test_arena(), transcript->results, tensor_copy(test_arena(), out[port]));
+            continue;
+        }
+        assert_true(transcript->compared < transcript->results.count);
+        const Tensor *expected = transcript->results.at[transcript->compared++];
+        assert_tensors_close(out[port], expected, 2e-4);
+        if (memcmp(out[port]->data, expected->data, tensor_bytes(expected)) != 0)
+            memcpy(out[port]->data, expected->data, tensor_bytes(expected));
+    }
+    return GOPT_OK;
+}
+
+static Status only_look(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
+                        Error *err)
+{
+    (void)context, (void)node, (void)in, (void)out, (void)err;
+    return GOPT_OK;
+}
+
+/* A graph may magnify rounding without bound, so each node starts from the reference's operands. Then runs
+ * whose tensors stay on the device must give exactly what one gives that fetches them all. */
 static void assert_model_agrees(const Model *model, const Feed *feeds, int count, const char *left_to_cpu)
 {
     CudaRunner *cuda;
-    Runner plain = reference_for(model);
     assert_ok(cuda_runner_open(&cuda, model, (CudaSettings){PRECISION_FP32, &double_calls, true}, &err));
+    Session *session = cuda->runner.session;
+    Transcript transcript = {.compared = -1};
+    Observer follower = {.ended = follow, .context = &transcript};
+    assert_ok(session_run(reference_for(model).session, feeds, count, &follower, &err));
+    transcript.compared = 0;
+    assert_ok(session_run(session, feeds, count, &follower, &err));
+    assert_int_equal(transcript.compared, transcript.results.count);
+
+    LIST(const Tensor *) fetched = {0};
+    assert_ok(session_run(session, feeds, count, &(Observer){.ended = only_look}, &err));
+    for (int i = 0; i < model->main->sink->operands.count; i++)
+        PUSH(test_arena(), fetched, tensor_copy(test_arena(), session_output(session, i)));
     for (int run = 0; run < 2; run++) {
-        assert_ok(session_run(plain.session, feeds, count, NULL, &err));
-        assert_ok(session_run(cuda->runner.session, feeds, count, NULL, &err));
-        for (int i = 0; i < model->main->sink->operands.count; i++)
-            assert_tensors_close(session_output(cuda->runner.session, i), session_output(plain.session, i),
-                                 2e-4);
+        assert_ok(session_run(session, feeds, count, NULL, &err));
+        for (int i = 0; i < fetched.count; i++)
+            assert_tensors_close(session_output(session, i), fetched.at[i], 0);
     }
     if (left_to_cpu)
         assert_string_equal(cuda->left_to_cpu.chars, left_to_cpu);

@@ -104,8 +104,8 @@ static Status make_handles(Device *device, Error *err)
     device->dnn.handle = made.dnn.handle;
 
     TRY(DNN(cudnnSetStream, device->dnn.handle, device->stream));
-    TRY(BLAS(cublasSetStream, device->blas,
-             device->stream)); /* this resets the workspace, so it goes first */
+    /* This resets the workspace, so it goes first. */
+    TRY(BLAS(cublasSetStream, device->blas, device->stream));
     return BLAS(cublasSetWorkspace, device->blas, device->blas_workspace, BLAS_WORKSPACE_BYTES);
 }
 

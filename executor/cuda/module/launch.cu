@@ -23,7 +23,7 @@ EACH_KERNEL(DEFINE_KERNEL)
 
 cudaError_t launch_kernel(const KernelJob *job, const Addresses *data, cudaStream_t stream)
 {
-    const void *const kernels[] = {EACH_KERNEL(KERNEL_ADDRESS)};
+    const void *const kernels[] = { EACH_KERNEL(KERNEL_ADDRESS) };
     /* Every member of the job's union starts where the first does. */
     void *parameters[] = {(void *)&job->map, (void *)data, (void *)&job->phases};
     return cudaLaunchKernel(kernels[job->kind], dim3(job->blocks), dim3(BLOCK_THREADS), parameters,

@@ -1,4 +1,4 @@
-/* The inside of libgraphopt-cuda.so, which is all that calls the CUDA runtime, cuBLAS and cuDNN. */
+/* The inside of the cuda module, which is all that calls the CUDA runtime, cuBLAS and cuDNN. */
 #ifndef EXECUTOR_CUDA_MODULE_MODULE_H
 #define EXECUTOR_CUDA_MODULE_MODULE_H
 

@@ -99,12 +99,12 @@ void plan_pool(Planner *planner)
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &window.axis[i];
         job->axis[i] = (PoolAxis){axis->input,
-                                         axis->output,
-                                         narrow(planner, axis->kernel),
-                                         narrow(planner, axis->stride),
-                                         narrow(planner, axis->dilation),
-                                         narrow(planner, axis->before),
-                                         narrow(planner, axis->after)};
+                                  axis->output,
+                                  narrow(planner, axis->kernel),
+                                  narrow(planner, axis->stride),
+                                  narrow(planner, axis->dilation),
+                                  narrow(planner, axis->before),
+                                  narrow(planner, axis->after)};
         /* The kernel adds these up. */
         if (!planner->declined)
             narrow(planner,

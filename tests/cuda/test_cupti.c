@@ -1,0 +1,266 @@
+/* From CUPTI's buffers to node times and tracks. The buffers are built here, and the real CUPTI reads them.
+ */
+#include "cuda/cases.h"
+#include "cuda/double.h"
+#include "executor/backends/module.h"
+#include "profiler/cupti/records.h"
+#include "profiler/race.h"
+#include "profiler/study.h"
+#include "support/documents.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROOM = 1 << 14, MICROSECOND = 1000, STREAM = 13, SIDE_STREAM = 7 };
+
+static const uint64_t epoch = UINT64_C(1790000000000000000);
+
+static struct {
+    Records records;
+    RecordBuffer *work, *links; /* the links are read last, and the work is in them backwards */
+    uint64_t tags[8], time;
+    int depth, recording;
+    uint32_t correlation;
+    bool loses_times;
+} tape;
+
+static void prepend(RecordBuffer **buffer, const void *record, size_t size)
+{
+    if (!*buffer)
+        *buffer = calloc(1, sizeof **buffer + ROOM);
+    assert_true(*buffer && (*buffer)->used + size <= ROOM);
+    memmove((*buffer)->bytes + size, (*buffer)->bytes,
+            (*buffer)->used); // NOLINT(clang-analyzer-core.NullDereference)
+    memcpy((*buffer)->bytes, record, size);
+    (*buffer)->used += size;
+}
+
+#define PREPEND(buffer, T, ...) prepend(buffer, &(T){__VA_ARGS__}, sizeof(T))
+#define TIMED(microseconds, stream)                                                                          \
+    .start = tape.time - (microseconds) * (uint64_t)MICROSECOND, .end = tape.time, .streamId = (stream),     \
+    .correlationId = tape.correlation
+
+static void record_call(int microseconds)
+{
+    tape.correlation++;
+    tape.time += microseconds * (uint64_t)MICROSECOND;
+    PREPEND(&tape.links, CUpti_ActivityAPI, CUPTI_ACTIVITY_KIND_RUNTIME, .correlationId = tape.correlation);
+    PREPEND(&tape.links, CUpti_ActivityExternalCorrelation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+            CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0, 0, tape.correlation);
+    if (tape.depth > 0)
+        PREPEND(&tape.links, CUpti_ActivityExternalCorrelation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+                TAG_KIND, tape.tags[tape.depth - 1], tape.correlation);
+}
+
+static void record_kernel(const char *name, int microseconds)
+{
+    record_call(microseconds);
+    PREPEND(&tape.work, CUpti_ActivityKernel10, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+            TIMED(microseconds, STREAM), .name = name);
+}
+
+static Status launch(Device *device, const KernelJob *job, const Addresses *data, Error *err)
+{
+    record_kernel("graphopt_map", 20);
+    if (tape.loses_times)
+        PREPEND(&tape.work, CUpti_ActivityKernel10, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                .correlationId = tape.correlation);
+    return double_calls.launch(device, job, data, err);
+}
+
+static Status convolve(Device *device, void *plan, const Addresses *data, Error *err)
+{
+    record_kernel("_ZN5cudnn16nchwToNhwcKernelIfEEvPT_", 30);
+    record_kernel("sm90_xmma_fprop_implicit_gemm_nhwckrsc_nhwc", 400);
+    record_call(5);
+    PREPEND(&tape.work, CUpti_ActivityMemset4, CUPTI_ACTIVITY_KIND_MEMSET, TIMED(5, SIDE_STREAM));
+    return double_calls.convolve(device, plan, data, err);
+}
+
+static Status download(Device *device, void *to, const void *from, int64_t bytes, Error *err)
+{
+    record_call(1000);
+    PREPEND(&tape.work, CUpti_ActivityMemcpy6, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+            TIMED(1000, STREAM));
+    return double_calls.download(device, to, from, bytes, err);
+}
+
+static Status start(Error *err)
+{
+    if (tape.recording)
+        return cupti_check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "cuptiSubscribe", err);
+    tape.recording = true;
+    return GOPT_OK;
+}
+
+static Status collect(Error *err)
+{
+    (void)err;
+    records_clear(&tape.records);
+    if (tape.work)
+        tape.work->next = tape.links;
+    tape.records.buffers = tape.work;
+    tape.work = tape.links = NULL;
+    return GOPT_OK;
+}
+
+static void stop(void)
+{
+    records_clear(&tape.records);
+    tape.recording = false;
+}
+
+static Status now(uint64_t *nanoseconds, Error *err)
+{
+    (void)err;
+    *nanoseconds = tape.time = epoch;
+    return GOPT_OK;
+}
+
+static Status push_tag(uint64_t tag, Error *err)
+{
+    (void)err;
+    tape.tags[tape.depth++] = tag;
+    return GOPT_OK;
+}
+
+static Status pop_tag(Error *err)
+{
+    (void)err;
+    assert_true(tape.depth-- > 0);
+    return GOPT_OK;
+}
+
+static Status read_activity(Activity *out, int64_t *dropped, Error *err)
+{
+    return records_read(&tape.records, out, dropped, err);
+}
+
+static Status profile_on_double(Profile **profile, Error *err)
+{
+    static const Recorder recorder = {start, stop, now, push_tag, pop_tag, collect, read_activity};
+    DeviceCalls calls = double_calls;
+    calls.launch = launch;
+    calls.convolve = convolve;
+    calls.download = download;
+    CudaSettings settings = {PRECISION_FP32, &calls};
+    Race race = {.iterations = 3, .recorder = &recorder};
+    TRY(run_options_read(&race.options, NULL, err));
+    race.options.session.accelerator = &cuda_accelerator;
+    race.options.session.accelerator_settings = &settings;
+    const Model *model =
+        parse_model(with_random_tensors("x = Input : f32[1,3,6,6]; c = Conv(x, #[4,3,3,3]);"
+                                        "y = Call(c) { p = Input; q = Exp(p); r = Neg(q); return r }"));
+    Arena *arena = arena_child(test_arena());
+    Status status = race_run(profile, &model, 1, &race, arena, err);
+    if (status != GOPT_OK)
+        arena_free(arena);
+    return status;
+}
+
+static void assert_microseconds(double seconds, double expected)
+{
+    assert_float_equal(seconds * 1e6, expected, 1e-3);
+}
+
+static void assert_node_times(const Profile *profile)
+{
+    int found = 0;
+    EACH (cost, profile->nodes) {
+        Op op = (*cost)->node->op;
+        if (op == OP_CONV || op == OP_EXP || op == OP_NEG) {
+            assert_microseconds((*cost)->time.median, op == OP_CONV ? 435 : 20);
+            found++;
+        }
+    }
+    assert_int_equal(found, 3);
+}
+
+TEST(kernels_go_to_their_nodes_and_streams)
+{
+    Profile *profile;
+    assert_ok(profile_on_double(&profile, &err));
+    assert_node_times(profile);
+    assert_true(profile->dropped_records == 0 && !tape.recording && tape.depth == 0);
+    Text listing = {test_arena()};
+    EACH (track, profile->tracks)
+        EACH (span, track->spans)
+            text_printf(&listing, "%s %.0f-%.0f %s '%s' %s\n", track->name, span->start * 1e6,
+                        span->end * 1e6, span->category, span->node, span->title);
+    assert_string_equal(listing.chars,
+                        "GPU stream 7 430-435 Kernel 'c' fill\n"
+                        "GPU stream 13 0-30 LayoutConversion 'c' layout conversion: void "
+                        "cudnn::nchwToNhwcKernel<float>(float*)\n"
+                        "GPU stream 13 30-430 Kernel 'c' sm90_xmma_fprop_implicit_gemm_nhwckrsc_nhwc\n"
+                        "GPU stream 13 435-455 Kernel 'y/0/q' graphopt_map\n"
+                        "GPU stream 13 455-475 Kernel 'y/0/r' graphopt_map\n"
+                        "GPU stream 13 475-1475 Copy '' copy to the host\n");
+}
+
+TEST(the_files_show_what_ran_on_the_gpu)
+{
+    Profile *profile;
+    assert_ok(profile_on_double(&profile, &err));
+    Study study = {.result = {profile}, .backend = "cuda", .precision = "fp32"};
+    const char *trace = scratch_path("trace.json"), *costs = scratch_path("costs.pbtxt");
+    assert_ok(save_trace(&study, trace, test_arena(), &err));
+    assert_ok(save_cost_graph(&study, costs, test_arena(), &err));
+    assert_contains(file_text(trace), "GPU stream 13");
+    assert_contains(file_text(trace), "layout conversion: void cudnn::nchwToNhwcKernel");
+    assert_contains(file_text(costs), "name: \"x\"\n  device: \"/device:CPU:0\"");
+    assert_contains(file_text(costs), "name: \"c\"\n  device: \"/device:GPU:0\"");
+    assert_contains(file_text(costs), "compute_cost: 435");
+}
+
+TEST(records_without_times_count_as_dropped)
+{
+    Profile *profile;
+    tape.loses_times = true;
+    assert_ok(profile_on_double(&profile, &err));
+    tape.loses_times = false;
+    assert_int_equal(profile->dropped_records, 2 * (1 + 3));
+    assert_node_times(profile);
+}
+
+TEST(an_unfinished_record_ends_its_buffer_alone)
+{
+    assert_ok(now(&tape.time, &err));
+    record_kernel("hidden", 1);
+    PREPEND(&tape.work, CUpti_ActivityKernel10, CUPTI_ACTIVITY_KIND_INVALID);
+    record_kernel("seen", 1);
+    PREPEND(&tape.links, CUpti_ActivityExternalCorrelation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
+            TAG_KIND, 5, 6);
+    assert_ok(collect(&err));
+    int64_t dropped = 0;
+    Activity read[3];
+    for (int i = 0; i < COUNT_OF(read); i++)
+        assert_ok(read_activity(&read[i], &dropped, &err));
+    assert_string_equal(read[0].name, "seen");
+    assert_true(read[1].kind == ACTIVITY_LINK && read[1].tag == 5 && read[2].kind == ACTIVITY_NONE);
+    assert_int_equal(dropped, 1);
+}
+
+TEST(a_second_subscriber_is_told_so)
+{
+    tape.recording = true;
+    assert_fails(profile_on_double(&(Profile *){NULL}, &err), GOPT_UNSUPPORTED, "one profiler at a time");
+    tape.recording = false;
+    assert_int_equal(bench.held, 0);
+}
+
+TEST(both_modules_load_and_a_missing_gpu_is_named)
+{
+    const void *table;
+    assert_ok(module_load(&table, "cupti", test_arena(), &err));
+    Error why;
+    Status status = cuda_load(&(const DeviceCalls *){NULL}, test_arena(), &why);
+    if (status != GOPT_OK)
+        expect_status(status, GOPT_UNSUPPORTED, &why, "there is no GPU here", __FILE__, __LINE__);
+}
+
+RUN_TESTS(cmocka_unit_test(kernels_go_to_their_nodes_and_streams),
+          cmocka_unit_test(the_files_show_what_ran_on_the_gpu),
+          cmocka_unit_test(records_without_times_count_as_dropped),
+          cmocka_unit_test(an_unfinished_record_ends_its_buffer_alone),
+          cmocka_unit_test(a_second_subscriber_is_told_so),
+          cmocka_unit_test(both_modules_load_and_a_missing_gpu_is_named))
