@@ -15,6 +15,7 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
+.PHONY: package deb
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .PHONY: gpu-check gpu-bundle gpu-programs
 .NOTPARALLEL:
@@ -83,6 +84,14 @@ gpu-programs: test-packages
 	@grep -q cupti/cupti.c build/compile_commands.json || \
 	    { echo "The GPU checks need the CUDA toolkit 13 with CUPTI, and cuDNN 9. CMake did not find them." >&2; exit 4; }
 	$(call compile,build) --target graphopt-cli gpu_check
+
+package: deb
+
+deb: build-packages
+	@$(install) dpkg-dev
+	$(call configure,build/deb,-DCMAKE_INSTALL_PREFIX=/usr)
+	$(call compile,build/deb)
+	cmake/make-deb.sh build/deb build/packages
 
 clean:
 	rm -rf build

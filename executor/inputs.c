@@ -2,10 +2,11 @@
 
 #include "formats/npy.h"
 #include "graph/handle.h"
+#include "graph/public_type.h"
 #include "graph/text.h"
 
 typedef struct {
-    enum { GIVEN_FILE, GIVEN_NUMBER, GIVEN_SHAPE } kind;
+    enum { GIVEN_TENSOR, GIVEN_FILE, GIVEN_NUMBER, GIVEN_SHAPE } kind;
     const char *name, *path;
     Tensor *tensor;
     double number;
@@ -31,10 +32,20 @@ static Status add_given(void *object, Arena *arena, const void *request, Error *
     gopt_inputs *inputs = object;
     Given given = *(const Given *)request;
     given.name = arena_printf(arena, "%s", given.name);
+    if (given.kind == GIVEN_TENSOR)
+        given.tensor = tensor_copy(arena, given.tensor);
     if (given.kind == GIVEN_FILE)
         TRY(npy_read(&given.tensor, arena, given.path, err));
     PUSH(arena, inputs->all, given);
     return GOPT_OK;
+}
+
+Status gopt_inputs_add_tensor(gopt_inputs *inputs, const char *name, const gopt_tensor *tensor, Error *err)
+{
+    Tensor own;
+    if (tensor_from_public(&own, tensor, err) != GOPT_OK)
+        return FAIL_IN(err, GOPT_USAGE, "input '%s'", name);
+    return handle_extend(inputs, add_given, &(Given){GIVEN_TENSOR, name, .tensor = &own}, err);
 }
 
 Status gopt_inputs_add_file(gopt_inputs *inputs, const char *name, const char *path, Error *err)

@@ -26,6 +26,16 @@ typedef struct {
     Error *err;
 } Opening;
 
+static bool assigns_variables(const Model *model, Arena *scratch)
+{
+    Graphs graphs = model_graphs(model, scratch);
+    EACH (graph, graphs)
+        EACH_NODE (node, *graph)
+            if (node->op == OP_ASSIGN)
+                return true;
+    return false;
+}
+
 static Status open_guarded(void *context)
 {
     Opening *opening = context;
@@ -41,6 +51,7 @@ static Status open_guarded(void *context)
     session->pool = pool_new(arena, session->options.unplanned);
     session->variables_by_key.arena = arena;
     session->fed = NEW_ARRAY(arena, bool, graph->node_limit);
+    session->assigns = assigns_variables(opening->model, session->scratch);
     session->main = plan_new(session, graph);
     model_evict(opening->model, NULL); /* what the passes read and replaced */
     const Accelerator *accelerator = session->options.accelerator;
@@ -92,17 +103,56 @@ static Type wanted_type(const Node *input)
     return declared ? *declared : type_unranked(DT_UNKNOWN);
 }
 
-/* The tensor is copied: outputs and variables that share it outlive the call. */
+Status check_feed(const Feed *feed, Error *err)
+{
+    Type wanted = wanted_type(feed->input);
+    if (!types_compatible(&wanted, &feed->tensor->type))
+        return FAIL(err, GOPT_USAGE, "input '%s' takes %s, but was given %s", input_name(feed->input),
+                    type_text(&wanted).chars, type_text(&feed->tensor->type).chars);
+    return GOPT_OK;
+}
+
+static bool tensors_overlap(const Tensor *a, const Tensor *b)
+{
+    uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
+    return first < second + tensor_bytes(b) && second < first + tensor_bytes(a);
+}
+
+/* Variables outlive the run, an accelerator knows tensors by their address, and an output of the last run is
+ * about to lose its memory. */
+static bool can_read_in_place(const Session *session, const Tensor *tensor)
+{
+    const Plan *plan = session->main;
+    for (int i = 0; i < plan->graph->output_names.count; i++)
+        if (plan->results[i].buffer && tensors_overlap(&plan->results[i].tensor, tensor))
+            return false;
+    return !session->assigns && !session->options.accelerator && tensor_count(tensor) > 0 &&
+           tensor_is_aligned(tensor);
+}
+
 static Status take_feed(Session *session, const Feed *feed, Error *err)
 {
     const Node *input = feed->input;
     if (input->op != OP_INPUT || input->graph != session->main->graph)
         return FAIL(err, GOPT_USAGE, "%s is not an input of the model", node_text(input).chars);
-    Type wanted = wanted_type(input);
-    if (!types_compatible(&wanted, &feed->tensor->type))
-        return FAIL(err, GOPT_USAGE, "input '%s' takes %s, but was given %s", input_name(input),
-                    type_text(&wanted).chars, type_text(&feed->tensor->type).chars);
-    return held_copy(session->main->tasks[input->id].memo, session->pool, feed->tensor, err);
+    TRY(check_feed(feed, err));
+    Held *argument = session->main->tasks[input->id].memo;
+    if (!feed->in_place || !can_read_in_place(session, feed->tensor))
+        return held_copy(argument, session->pool, feed->tensor, err);
+    *argument = (Held){.tensor = *feed->tensor, .live = true};
+    return GOPT_OK;
+}
+
+/* An output must not change when the caller writes its next input. */
+static Status detach_outputs(Session *session, const Feed *feed, Error *err)
+{
+    for (int i = 0; feed->in_place && i < session->main->graph->output_names.count; i++) {
+        Held *result = &session->main->results[i];
+        Tensor view = result->tensor;
+        if (result->live && !result->buffer && tensors_overlap(&view, feed->tensor))
+            TRY(held_copy(result, session->pool, &view, err));
+    }
+    return GOPT_OK;
 }
 
 static Status schedule_for_feeds(Session *session, Error *err)
@@ -162,7 +212,10 @@ static Status run_guarded(void *context)
     bool watched = session->observer.started || session->observer.ended;
     if (accelerator)
         TRY(accelerator->begin(session->accelerator_state, watched, running->err));
-    return plan_run(session, session->main, running->err);
+    TRY(plan_run(session, session->main, running->err));
+    for (int i = 0; i < running->feed_count; i++)
+        TRY(detach_outputs(session, &running->feeds[i], running->err));
+    return GOPT_OK;
 }
 
 Status session_run(Session *session, const Feed *feeds, int feed_count, const Observer *observer, Error *err)

@@ -44,7 +44,10 @@ typedef struct {
 typedef struct {
     const Node *input; /* of the main graph */
     const Tensor *tensor;
+    bool in_place; /* the run reads it where it lies, if that is safe; otherwise a copy */
 } Feed;
+
+Status check_feed(const Feed *feed, Error *err); /* against the input's type */
 
 /* The session borrows the model and never changes it. It runs only what the graph's sink needs. Variables and
  * random streams go on from run to run. These functions catch their own lack of memory. */

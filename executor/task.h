@@ -75,6 +75,7 @@ struct Session {
     LIST(Plan *) plans;
     LIST(Variable *) variables;
     Table variables_by_key;
+    bool assigns; /* some node may change a variable */
 
     /* The main graph's schedule depends on which defaults are overridden. */
     bool *fed;

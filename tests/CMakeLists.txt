@@ -5,7 +5,7 @@ require(CMOCKA_FOUND "cmocka for its tests" libcmocka-dev)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(graphopt-testing SHARED ${support})
 target_link_libraries(graphopt-testing PRIVATE ${all_floors} PUBLIC PkgConfig::CMOCKA PkgConfig::JANSSON
-                      PkgConfig::PROTOBUF_C OpenMP::OpenMP_C m)
+                      protobuf-c::protobuf-c OpenMP::OpenMP_C m)
 target_include_directories(graphopt-testing PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
                            $<TARGET_PROPERTY:floor_verifier,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(graphopt-testing PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"

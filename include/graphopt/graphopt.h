@@ -16,6 +16,7 @@
 #include "graphopt/costs.h"
 #include "graphopt/profile.h"
 #include "graphopt/run.h"
+#include "graphopt/session.h"
 #include "graphopt/tensors.h"
 #include "graphopt/verify.h"
 
