@@ -3,7 +3,7 @@
 #include "graph/shape.h"
 
 static Kernel *const kernels[OP_COUNT] = {
-#define OP(id, name, signature, attributes, flags, shape, axes, cost, kernel) kernel,
+#define OP(id, name, signature, attributes, flags, shape, axes, cost, kernel, ...) kernel,
 #include "graph/ops.def"
 };
 

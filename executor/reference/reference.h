@@ -5,7 +5,7 @@
 
 #include "executor/kernel.h"
 
-#define OP(id, name, signature, attributes, flags, shape, axes, cost, kernel) Kernel kernel;
+#define OP(id, name, signature, attributes, flags, shape, axes, cost, kernel, ...) Kernel kernel;
 #include "graph/ops.def"
 
 /* ref_none() refuses to run: its ops are opaque, or the executor's own business. */

@@ -211,3 +211,19 @@ void inline_bodies(PassRun *run, Arena *scratch)
         splice(&inliner, node, body);
     }
 }
+
+bool inline_calls(Nodes calls, Arena *scratch)
+{
+    if (calls.count == 0)
+        return false;
+    const Graph *graph = calls.at[0]->graph;
+    Inliner inliner = {scratch, .gates = find_gates(graph, scratch), .names = graph_names(graph, scratch)};
+    bool opened = false;
+    EACH (call, calls) {
+        if (can_move(*call, (*call)->bodies.at[0])) {
+            splice(&inliner, (Node *)*call, (*call)->bodies.at[0]);
+            opened = true;
+        }
+    }
+    return opened;
+}

@@ -3,6 +3,7 @@
 #ifndef REWRITERS_CLEANUP_STEPS_H
 #define REWRITERS_CLEANUP_STEPS_H
 
+#include "graph/census.h"
 #include "rewriters/pass.h"
 
 typedef struct {
@@ -23,6 +24,9 @@ void trim_interfaces(Cleaner *cleaner);
 
 /* This one works on the whole model. */
 void inline_bodies(PassRun *run, Arena *scratch);
+
+/* Opens these calls of one graph whatever it gains. False if none of them can be opened. */
+bool inline_calls(Nodes calls, Arena *scratch);
 
 /* What `room` starts as. */
 int64_t room_for_constants(const PassRun *run, Arena *scratch);

@@ -19,7 +19,7 @@ static Value *emit_term(Builder *builder)
     Match *names = builder->names;
     builder->at += strspn(builder->at, ", ");
     if (strchr("-0123456789", *builder->at))
-        return emit_scalar(rewriter, matched(names, "x")->fact.type.dtype,
+        return emit_scalar(rewriter, names->names[0].value->fact.type.dtype,
                            number_parse(builder->at, &builder->at));
     const char *word = arena_string(rewriter->run->scratch, builder->at, strcspn(builder->at, "=(),"));
     builder->at += strlen(word);
