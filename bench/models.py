@@ -14,7 +14,7 @@ KERAS = {
     "resnet50": "ResNet50",
     "mobilenet_v2": "MobileNetV2",
     "efficientnet_b0": "EfficientNetB0",
-    "convnext_tiny": "ConvNeXtTiny",
+    "inception_v3": "InceptionV3",
 }
 TORCH = [
     "resnet50",
@@ -31,7 +31,8 @@ def keras_model(class_name: str) -> Any:
     import keras
 
     keras.utils.set_random_seed(0)
-    model = getattr(keras.applications, class_name)(weights=None, classifier_activation=None)
+    network = getattr(keras.applications, class_name)
+    model = network(weights=None, input_shape=(SIZE, SIZE, 3), classifier_activation=None)
     # Fresh biases and statistics are all 0 or 1, which an optimizer would merge or drop.
     rng = np.random.default_rng(0)
     for weight in model.trainable_weights:

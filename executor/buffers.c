@@ -102,8 +102,11 @@ static bool add_idle(Pool *pool, int grade)
         pool->bytes + bytes > pool->limit ? NULL : aligned_alloc(TENSOR_ALIGNMENT, sizeof *buffer + bytes);
     if (!buffer)
         return false;
-    *buffer = (Buffer){
-        .pool = pool, .next = pool->all, .grade = grade, .data = bytes ? buffer->own : NULL, .bytes = bytes};
+    *buffer = (Buffer){.pool = pool,
+                       .next = pool->all,
+                       .grade = grade,
+                       .data = grade == BORROWING ? NULL : buffer->own,
+                       .bytes = bytes};
     pool->all = buffer;
     pool->bytes += (int64_t)sizeof *buffer + bytes;
     make_idle(buffer);

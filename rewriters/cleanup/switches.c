@@ -16,7 +16,9 @@ static int taken_port(const Node *node)
 
 static bool is_known_switch(const Node *node, const Gates *gates)
 {
-    const Value *condition = node->op == OP_SWITCH ? node_operand(node, 1) : NULL;
+    if (node->op != OP_SWITCH)
+        return false;
+    const Value *condition = node_operand(node, 1);
     return value_is_fixed(condition) && tensor_count(condition->fact.constant) == 1 &&
            !is_gated(gates, condition) && !node->pinned && node->controls.count == 0 &&
            !(node->done && node->done->uses);

@@ -159,7 +159,7 @@ static Verdict upsampling(Rewriter *rewriter, const Match *match)
 {
     Value *x = matched(match, "x");
     Type grown = x->fact.type;
-    Factors factors;
+    Factors factors = {0};
     if (!has_op(rewriter, OP_RESIZE) || !find_factors(&factors, &grown, &matched(match, "spaced")->fact.type,
                                                       &matched(match, "repeated")->fact.type))
         return NO_MATCH;
