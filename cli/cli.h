@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     Command command;
-    const char *model, *other_model, *output, *out_dir;
+    const char *model, *other_model, *output, *out_dir, *parameter_file;
     const char *profile_files[PROFILE_FILES]; /* by gopt_profile_file */
     bool help, version, json, no_verify, explain;
     bool baseline, check_finite, auto_layout;
@@ -70,6 +70,7 @@ typedef struct {
 typedef struct {
     const Arguments *arguments;
     gopt_model *model, *other_model;
+    gopt_parameters *parameters;
     gopt_summary *before, *after;
     gopt_optimization *optimization, *other_optimization;
     gopt_diff *diff;

@@ -26,6 +26,17 @@ gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt
     return status;
 }
 
+static gopt_status load_parameters(Job *job, gopt_error *err)
+{
+    if (!job->arguments->parameter_file)
+        return GOPT_OK;
+    TRY(gopt_parameters_load(&job->parameters, job->arguments->parameter_file, err));
+    gopt_model *old = job->model;
+    gopt_status status = gopt_model_with_parameters(&job->model, old, job->parameters, err);
+    gopt_model_free(old);
+    return status;
+}
+
 static gopt_status save_product(const Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
@@ -171,6 +182,7 @@ gopt_status run_job(Job *job, gopt_error *err)
     if (job->arguments->command == DIFF)
         return diff_command(job, backend, err);
     TRY(load_model(&job->model, job->arguments->model, job->arguments->fetches, err));
+    TRY(load_parameters(job, err));
     TRY(check_destinations(job, err));
     switch (job->arguments->command) {
     case OPTIMIZE: return optimize_command(job, err);
@@ -197,6 +209,7 @@ void free_job(Job *job)
     gopt_optimization_free(job->optimization);
     gopt_summary_free(job->after);
     gopt_summary_free(job->before);
+    gopt_parameters_free(job->parameters);
     gopt_model_free(job->other_model);
     gopt_model_free(job->model);
 }

@@ -168,6 +168,8 @@ const Flag flags[] = {
     {"--freeze-shapes", NULL, OPTIMIZE, set_option, FIELD(optimize.freeze_shapes),
      "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_name, FIELD(fetches), "an output; repeatable; in TensorFlow x means x:0"},
+    {"--parameters", "FILE.protobuf", OPTIMIZE | RUN | BENCH, set_text, FIELD(parameter_file),
+     "take the model's weights from there"},
     {"--layout", "nchw|nhwc|auto", OPTIMIZE | RUN | BENCH | DIFF, set_layout, 0,
      "every convolution takes it, unless its device cannot; auto times both"},
     {"--costs", "FILE", OPTIMIZE | RUN | BENCH, add_name, FIELD(cost_files),

@@ -167,6 +167,7 @@ static Status prepare_call(Task *task, Call *call)
                    .borrow = places_results(session) ? borrow_operand : NULL,
                    .executor = task,
                    .repeats = task->served,
+                   .run_number = session->options.run_number,
                    .packed = &task->packed};
     task->packed = task->served ? task->packed : 0;
     task->served = false;

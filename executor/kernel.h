@@ -26,6 +26,7 @@ typedef struct Call {
 
     /* For an accelerator: the elements of an operand that last as long as the session, or else NULL. */
     const void *(*constant)(const struct Call *call, int slot);
+    const int64_t *run_number; /* see SessionOptions; may be NULL */
 } Call;
 
 typedef Status Kernel(Call *call);

@@ -39,6 +39,8 @@ typedef struct {
     /* If set, told once of each node that the accelerator leaves to the host, shape arithmetic aside. */
     void (*left_to_cpu)(void *context, const char *op);
     void *left_to_cpu_context;
+    /* If set, random ops draw as if so many runs had gone before, however many have. */
+    const int64_t *run_number;
 } SessionOptions;
 
 typedef struct {

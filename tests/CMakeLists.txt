@@ -21,6 +21,7 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE graphopt-testing)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_libraries(builder_networks PRIVATE example_networks)
 add_dependencies(cli_command graphopt-cli)
 add_dependencies(graphopt-testing module_analysis)
 

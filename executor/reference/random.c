@@ -45,7 +45,10 @@ static Philox reserve_stream(Call *call, uint64_t draws)
         *call->memo = arena_copy(call->lasting, &start, sizeof start);
     }
     Philox *stream = *call->memo, reserved = *stream;
-    philox_skip(stream, draws * BLOCKS_PER_DRAW);
+    if (call->run_number)
+        philox_skip(&reserved, *call->run_number * draws * BLOCKS_PER_DRAW);
+    else
+        philox_skip(stream, draws * BLOCKS_PER_DRAW);
     return reserved;
 }
 

@@ -211,8 +211,8 @@ static Status add_parameter(gopt_builder *builder, Addition *addition)
 {
     Error *err = &builder->err;
     const char *name = scoped(builder, addition->name);
-    if (addition->count > MAX_RANK)
-        return FAIL(err, GOPT_USAGE, "parameter '%s' has more than %d axes", name, MAX_RANK);
+    if (addition->count < 1 || addition->count > MAX_RANK)
+        return FAIL(err, GOPT_USAGE, "parameter '%s' needs from 1 to %d axes", name, MAX_RANK);
     Type type = type_shaped(DT_F32, (int)addition->count, addition->data);
     if (type_bytes(&type) < 0)
         return FAIL(err, GOPT_USAGE, "parameter '%s' cannot be %s", name, type_text(&type).chars);

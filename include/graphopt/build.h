@@ -46,7 +46,8 @@ typedef enum gopt_initializer {
     GOPT_INIT_TRUNCATED_NORMAL = 3 /* with the deviation `scale`, and drawn again beyond twice that */
 } gopt_initializer;
 
-/* An f32 constant that training may change. Asking for a full name again gives the same one. */
+/* An f32 constant of one axis or more, which training changes. Asking for a full name again gives the same
+ * one. */
 GOPT_API gopt_value *gopt_builder_parameter(gopt_builder *builder, const char *name, const int64_t *sizes,
                                             size_t rank, gopt_initializer initializer, double scale);
 

@@ -12,6 +12,7 @@
 #include "graphopt/inputs.h"
 #include "graphopt/model.h"
 #include "graphopt/optimize.h"
+#include "graphopt/parameters.h"
 
 /* These need libgraphopt. */
 #include "graphopt/costs.h"
