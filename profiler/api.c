@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-static const double default_seconds = 2;
+/* A trace shows one run of each model, so it needs only enough to choose a typical one. */
+static const double default_seconds = 2, trace_seconds = 0.25;
 
 typedef struct {
     const Model *model;
@@ -72,7 +73,8 @@ static Status measure(void *object, Arena *arena, const void *context, Error *er
     Study *study = object;
     const gopt_profile_options *options = &study->options;
     TRY(options_read(&study->options, sizeof *options, request->options, err));
-    Race race = {request->inputs, .iterations = options->iterations, .seconds = default_seconds,
+    Race race = {request->inputs, .iterations = options->iterations,
+                 .seconds = options->times_only && options->original ? trace_seconds : default_seconds,
                  .machine = options->times_only ? NULL : &study->machine};
     TRY(run_options_read(&race.options, request->run, err));
     study->backend = race.options.backend;

@@ -7,7 +7,7 @@
 /* What these point to must outlive the profile. */
 typedef struct gopt_profile_options {
     size_t size;
-    int iterations;             /* 0: about two seconds' worth */
+    int iterations;             /* 0: up to about two seconds' worth */
     int times_only;             /* neither measure the machine's peaks nor load the analysis module */
     const gopt_model *original; /* is timed too, in turns with the model */
     const gopt_optimization *optimization; /* for the trace and the report */
