@@ -33,9 +33,10 @@ include(cmake/Kernels.cmake)
 add_floor(profiler GLOB profiler/*.c EXCEPT "profiler/(analysis|cupti)/"
           USES floor_rewriters floor_cpu PkgConfig::JANSSON)
 add_schemas(profiler)
+add_floor(trainer GLOB trainer/*.c USES floor_profiler)
 add_floor(verifier GLOB verifier/*.c USES floor_profiler)
 
-set(all_floors ${core_floors} floor_cpu ${kernel_floors} floor_profiler floor_verifier)
+set(all_floors ${core_floors} floor_cpu ${kernel_floors} floor_profiler floor_trainer floor_verifier)
 add_public_library(graphopt ${all_floors})
 include(cmake/Profiler.cmake)
 include(cmake/Cuda.cmake)

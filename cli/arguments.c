@@ -13,6 +13,7 @@ static const struct {
     {OPTIMIZE, "", "graphopt MODEL [-o OUT]   optimize, verify and write; without -o nothing is written"},
     {RUN, "run", "graphopt run MODEL        optimize for the back end, and run"},
     {BENCH, "bench", "graphopt bench MODEL      optimize for the back end, and time whole runs"},
+    {TRAIN, "train", "graphopt train MODEL      minimize a loss over .npy data, by SGD with momentum"},
     {VERIFY, "verify", "graphopt verify A B       check that model B computes what model A does"},
     {DIFF, "diff", "graphopt diff OLD NEW     find what became slower, in two cost graphs or two models"},
     {INSPECT, "inspect", "graphopt inspect MODEL    list inputs, outputs, ops and transposes"},
@@ -34,14 +35,17 @@ void print_help(Command command)
         "unwritable, invalid or past a limit; 4 valid but not supported.");
 }
 
-static const Flag *find_flag(const char *word)
+/* The command's own row, if it has one. */
+static const Flag *find_flag(const char *word, Command command)
 {
+    const Flag *found = NULL;
     word = strcmp(word, "-h") == 0 ? "--help" : word;
     size_t length = strcspn(word, "=");
     for (const Flag *flag = flags; flag->name; flag++)
-        if (strlen(flag->name) == length && strncmp(flag->name, word, length) == 0)
-            return flag;
-    return NULL;
+        if (strlen(flag->name) == length && strncmp(flag->name, word, length) == 0 &&
+            (!found || flag->commands & command))
+            found = flag;
+    return found;
 }
 
 /* Moves `*at` past the flag's value, if that is a word of its own. */
@@ -49,7 +53,7 @@ static gopt_status parse_flag(Arguments *arguments, char ***at, gopt_error *err)
 {
     static char default_trace[] = "trace.json";
     char *word = **at, *next = (*at)[1], *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
-    const Flag *flag = find_flag(word);
+    const Flag *flag = find_flag(word, arguments->command);
     if (!flag)
         return usage_error(err, "there is no option %s; see graphopt --help", word);
     if (!(flag->commands & arguments->command))
@@ -58,7 +62,7 @@ static gopt_status parse_flag(Arguments *arguments, char ***at, gopt_error *err)
         return value ? usage_error(err, "%s takes no value", flag->name)
                      : flag->handle(arguments, flag, NULL, err);
 
-    bool next_is_value = next && (next[0] != '-' || !find_flag(next));
+    bool next_is_value = next && (next[0] != '-' || !find_flag(next, arguments->command));
     if (!value && strcmp(flag->name, "--trace") == 0 && !(next_is_value && ends_with(next, ".json")))
         value = default_trace;
     if (!value && !next_is_value)
@@ -129,6 +133,12 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
         .input_names.at = calloc(count, sizeof(char *)),
         .dumped.at = calloc(count, sizeof(char *)),
         .cost_files.at = calloc(count, sizeof(char *)),
+        .train = {.options = {.size = sizeof(gopt_train_options), .momentum = 0.9},
+                  .learning_rate = 0.01,
+                  .steps = 1000,
+                  .checkpoint_every = 100,
+                  .log_every = 100,
+                  .frozen.at = calloc(count, sizeof(char *))},
         .most_transposes = -1,
         .threshold = 0.05,
         .requests = calloc(count, sizeof(gopt_layout_request)),
@@ -138,7 +148,7 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
     for (int i = 1; i < count; i++)
         arguments->json |= strcmp(words[i], "--json") == 0; /* also for an error before it */
     if (!arguments->words || !arguments->fetches.at || !arguments->input_names.at || !arguments->dumped.at ||
-        !arguments->cost_files.at || !arguments->requests) {
+        !arguments->cost_files.at || !arguments->train.frozen.at || !arguments->requests) {
         usage_error(err, "out of memory");
         return GOPT_NO_MEMORY;
     }
@@ -155,6 +165,7 @@ void free_arguments(Arguments *arguments)
     free(arguments->input_names.at);
     free(arguments->dumped.at);
     free(arguments->cost_files.at);
+    free(arguments->train.frozen.at);
     free(arguments->requests);
     gopt_inputs_free(arguments->inputs);
 }

@@ -20,6 +20,7 @@ typedef enum {
     INSPECT = 1 << 2,
     BENCH = 1 << 3,
     VERIFY = 1 << 4,
+    TRAIN = 1 << 7,
     DIFF = 1 << 5
 } Command;
 
@@ -29,6 +30,13 @@ typedef struct {
     const char **at;
     size_t count;
 } Names;
+
+typedef struct {
+    gopt_train_options options;
+    double learning_rate;
+    int steps, batch_size, checkpoint_every, log_every, trace_every;
+    Names frozen;
+} Training;
 
 typedef struct {
     Command command;
@@ -48,6 +56,7 @@ typedef struct {
     gopt_layout_request *requests;
     gopt_optimize_options optimize;
     gopt_run_options run;
+    Training train;
 } Arguments;
 
 /* arguments.c */
@@ -78,6 +87,9 @@ typedef struct {
     gopt_profile *profile;
     gopt_results *results;
     gopt_timing *timing, *baseline;
+    gopt_trainer *trainer;
+    int64_t first_step; /* the global step that it resumed at */
+    double loss;
     bool is_rough; /* it ran in less than fp32, with this error */
     double precision_error;
     CpuOps on_cpu;
@@ -96,6 +108,11 @@ gopt_status diff_command(Job *job, const gopt_target *target, gopt_error *err);
 gopt_status diff_verdict(const Job *job, gopt_error *err); /* follows the report */
 void print_diff(const Job *job);
 json_t *diff_json(const Job *job);
+
+/* train.c */
+gopt_status train_command(Job *job, gopt_error *err);
+void print_training(const Job *job);
+json_t *training_json(const Job *job);
 
 /* profiling.c */
 bool wants_profile(const Arguments *arguments);

@@ -188,6 +188,7 @@ gopt_status run_job(Job *job, gopt_error *err)
     case OPTIMIZE: return optimize_command(job, err);
     case BENCH: return bench_command(job, backend, err);
     case VERIFY: return verify_command(job, err);
+    case TRAIN: return train_command(job, err);
     case RUN: return run_command(job, backend, err);
     default:
         TRY(check_transposes(job->model, job->arguments, err));
@@ -199,6 +200,7 @@ void free_job(Job *job)
 {
     for (size_t i = 0; i < job->on_cpu.count; i++)
         free(job->on_cpu.at[i]);
+    gopt_trainer_free(job->trainer);
     gopt_timing_free(job->baseline);
     gopt_timing_free(job->timing);
     gopt_results_free(job->results);

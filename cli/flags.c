@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include <errno.h>
+#include <float.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -58,6 +59,23 @@ HANDLER(set_limit)
     arguments->most_transposes = (int)(number < INT_MAX ? number : INT_MAX);
     return *value && !*end && number >= 0 ? GOPT_OK
                                           : usage_error(err, "%s takes a count, not '%s'", flag->name, value);
+}
+
+HANDLER(set_seed)
+{
+    char *end;
+    errno = 0;
+    arguments->train.options.seed = strtoull(value, &end, 10);
+    return *value >= '0' && *value <= '9' && !*end && !errno ? GOPT_OK : malformed(flag, value, err);
+}
+
+HANDLER(set_real)
+{
+    char *end;
+    double number = *(double *)((char *)arguments + flag->detail) = strtod(value, &end);
+    return end > value && !*end && number >= 0 && number <= FLT_MAX
+               ? GOPT_OK
+               : usage_error(err, "%s takes a number from 0 up, not '%s'", flag->name, value);
 }
 
 HANDLER(set_threshold)
@@ -164,11 +182,11 @@ const Flag flags[] = {
     {"--out-dir", "DIR", RUN, set_text, FIELD(out_dir), "write output_0.npy, output_1.npy... there"},
     {"--input", "NAME=FILE.npy", ANY, add_input, 0,
      "an example value, or NAME=3; it never specializes the graph"},
-    {"--shape", "NAME=1x3x224x224", ANY, add_shape, 0, "the same with random data"},
+    {"--shape", "NAME=1x3x224x224", ANY | TRAIN, add_shape, 0, "the same with random data"},
     {"--freeze-shapes", NULL, OPTIMIZE, set_option, FIELD(optimize.freeze_shapes),
      "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_name, FIELD(fetches), "an output; repeatable; in TensorFlow x means x:0"},
-    {"--parameters", "FILE.protobuf", OPTIMIZE | RUN | BENCH, set_text, FIELD(parameter_file),
+    {"--parameters", "FILE.protobuf", OPTIMIZE | RUN | BENCH | TRAIN, set_text, FIELD(parameter_file),
      "take the model's weights from there"},
     {"--layout", "nchw|nhwc|auto", OPTIMIZE | RUN | BENCH | DIFF, set_layout, 0,
      "every convolution takes it, unless its device cannot; auto times both"},
@@ -181,9 +199,9 @@ const Flag flags[] = {
      "change the model's own outputs"},
     {"--pin", "NAME[=nchw|nhwc]", OPTIMIZE, add_request, GOPT_ROLE_PIN,
      "compute that tensor in its present layout, or in this one"},
-    {"--strategy", "optimal|greedy", OPTIMIZE | RUN | BENCH | DIFF, set_strategy, 0,
+    {"--strategy", "optimal|greedy", OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_strategy, 0,
      "how layouts are chosen; greedy is Grappler's way"},
-    {"--passes", "A,B|none", OPTIMIZE | RUN | BENCH | DIFF, set_text, FIELD(optimize.passes),
+    {"--passes", "A,B|none", OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_text, FIELD(optimize.passes),
      "the passes to run"},
     {"--opset", "N", OPTIMIZE, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
@@ -206,19 +224,36 @@ const Flag flags[] = {
     {"--check-finite", NULL, OPTIMIZE | RUN, set_switch, FIELD(check_finite),
      "fail at the first node that makes a NaN"},
     {"--threshold", "PERCENT", DIFF, set_threshold, 0, "a smaller slowdown is no regression; 5 by default"},
-    {"--backend", "cpu|cuda|reference", OPTIMIZE | RUN | BENCH | VERIFY | DIFF, set_text, FIELD(run.backend),
-     "where graphs run; cpu by default"},
-    {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY | DIFF, set_number, FIELD(run.threads),
+    {"--backend", "cpu|cuda|reference", OPTIMIZE | RUN | BENCH | VERIFY | DIFF | TRAIN, set_text,
+     FIELD(run.backend), "where graphs run; cpu by default"},
+    {"--threads", "N", OPTIMIZE | RUN | BENCH | VERIFY | DIFF | TRAIN, set_number, FIELD(run.threads),
      "by default one for each core"},
-    {"--precision", "fp32|tf32|fp16|bf16", OPTIMIZE | RUN | BENCH | VERIFY | DIFF, set_text,
+    {"--precision", "fp32|tf32|fp16|bf16", OPTIMIZE | RUN | BENCH | VERIFY | DIFF | TRAIN, set_text,
      FIELD(run.precision), "of the factors in products; fp32 by default"},
-    {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH | DIFF, set_option, FIELD(run.no_memory_plan),
+    {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_option, FIELD(run.no_memory_plan),
      "give every tensor fresh memory"},
     {"--iterations", "N", OPTIMIZE | RUN | BENCH | DIFF, set_number, FIELD(iterations),
      "the runs to time; by default a second or two's worth"},
     {"--baseline", NULL, BENCH, set_switch, FIELD(baseline), "time the model as it is written, too"},
-    {"--json", NULL, ANY, set_switch, FIELD(json), "print one JSON object instead of the summary"},
-    {"--help", NULL, ANY, set_switch, FIELD(help), "print this"},
-    {"--version", NULL, ANY, set_switch, FIELD(version), "print the version"},
+    {"-o", "OUT", TRAIN, set_text, FIELD(output), "write the model with its trained weights"},
+    {"--out-dir", "DIR", TRAIN, set_text, FIELD(out_dir),
+     "keep the checkpoint, traces and parameters there, and resume from it"},
+    {"--input", "NAME=FILE.npy", TRAIN, add_input, 0,
+     "all the examples for that input, along the first axis"},
+    {"--loss", "NAME", TRAIN, set_text, FIELD(train.options.loss),
+     "by default the only output, or the one called loss"},
+    {"--steps", "N", TRAIN, set_number, FIELD(train.steps), "the global step to stop at; 1000 by default"},
+    {"--batch-size", "N", TRAIN, set_number, FIELD(train.batch_size), "by default the model's own, or 32"},
+    {"--learning-rate", "X", TRAIN, set_real, FIELD(train.learning_rate), "0.01 by default"},
+    {"--momentum", "X", TRAIN, set_real, FIELD(train.options.momentum), "0.9 by default"},
+    {"--seed", "N", TRAIN, set_seed, 0, "of the order of the examples"},
+    {"--freeze", "PATTERN", TRAIN, add_name, FIELD(train.frozen), "leave such parameters alone; repeatable"},
+    {"--checkpoint-every", "N", TRAIN, set_number, FIELD(train.checkpoint_every), "steps; 100 by default"},
+    {"--log-every", "N", TRAIN, set_number, FIELD(train.log_every), "steps; 100 by default"},
+    {"--trace-every", "N", TRAIN, set_number, FIELD(train.trace_every),
+     "write tf_trace-1.json, and one more every N steps"},
+    {"--json", NULL, ANY | TRAIN, set_switch, FIELD(json), "print one JSON object instead of the summary"},
+    {"--help", NULL, ANY | TRAIN, set_switch, FIELD(help), "print this"},
+    {"--version", NULL, ANY | TRAIN, set_switch, FIELD(version), "print the version"},
     {NULL},
 };

@@ -170,6 +170,7 @@ static json_t *of_command(const Job *job, const gopt_summary *own)
 {
     switch (job->arguments->command) {
     case OPTIMIZE: return optimization(job, own);
+    case TRAIN: return training_json(job);
     case RUN: return results(job->results);
     case BENCH: return bench_json(job);
     case DIFF: return diff_json(job);

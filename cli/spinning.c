@@ -11,7 +11,7 @@
 static bool will_use_threads(const Arguments *arguments)
 {
     bool verifies = arguments->command == OPTIMIZE && !arguments->no_verify;
-    bool runs = verifies || arguments->command & (RUN | BENCH | DIFF) || arguments->auto_layout ||
+    bool runs = verifies || arguments->command & (RUN | TRAIN | BENCH | DIFF) || arguments->auto_layout ||
                 wants_profile(arguments);
     return runs && !arguments->help && !arguments->version && arguments->run.threads != 1;
 }

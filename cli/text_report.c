@@ -229,6 +229,7 @@ void print_text_report(const Job *job)
     const Arguments *arguments = job->arguments;
     switch (arguments->command) {
     case OPTIMIZE: print_optimization(job); break;
+    case TRAIN: print_training(job); break;
     case RUN: print_results(job); break;
     case BENCH: print_bench_table(job); break;
     case VERIFY: print_verdict(job->verification); break;

@@ -23,6 +23,8 @@ foreach(source ${tests})
 endforeach()
 target_link_libraries(builder_networks PRIVATE example_networks)
 add_dependencies(cli_command graphopt-cli)
+target_link_libraries(trainer_steps PRIVATE example_networks)
+add_dependencies(trainer_command graphopt-cli)
 add_dependencies(graphopt-testing module_analysis)
 
 add_subdirectory(cuda)

@@ -20,6 +20,7 @@
 #include "graphopt/run.h"
 #include "graphopt/session.h"
 #include "graphopt/tensors.h"
+#include "graphopt/train.h"
 #include "graphopt/verify.h"
 
 #endif

@@ -8,13 +8,20 @@ add_test(NAME library_ops_page WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
          COMMAND sh -c "\"$0\" | diff docs/ops.md - || { echo 'docs/ops.md is stale: run make docs'; false; }"
                  $<TARGET_FILE:ops_page>)
 
-# The program in docs/library.md, as it stands there.
-set(page ${PROJECT_SOURCE_DIR}/docs/library.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-file(READ ${page} text)
-string(REGEX MATCH "```c\n([^`]*)```" example "${text}")
-file(CONFIGURE OUTPUT example.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
-add_executable(library_example ${CMAKE_CURRENT_BINARY_DIR}/example.c)
-target_link_libraries(library_example PRIVATE graphopt)
+# The first program on a page of docs/, as it stands there.
+function(add_program_from_page name page)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/${page})
+  file(READ ${PROJECT_SOURCE_DIR}/docs/${page} text)
+  string(REGEX MATCH "```c\n([^`]*)```" example "${text}")
+  file(CONFIGURE OUTPUT ${name}.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
+  add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+  target_link_libraries(${name} PRIVATE graphopt)
+endfunction()
+
+add_program_from_page(library_building building.md)
+add_test(NAME library_building COMMAND library_building)
+set_tests_properties(library_building PROPERTIES PASS_REGULAR_EXPRESSION "^loss: 0.0000\n$")
+
+add_program_from_page(library_example library.md)
 add_test(NAME library_example COMMAND library_example ${PROJECT_SOURCE_DIR}/examples/residual.onnx result.onnx)
 set_tests_properties(library_example PROPERTIES PASS_REGULAR_EXPRESSION "^transposes: 1; fully verified\n$")
