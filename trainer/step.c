@@ -48,9 +48,7 @@ static Status list_weights(Trainer *trainer, ModelParameters found, const gopt_t
         Weight weight = {parameters_get(&trainer->parameters, parameter->name)};
         for (size_t i = 0; i < options->frozen_count; i++)
             weight.frozen |= fnmatch(options->frozen[i], parameter->name, 0) == 0;
-        if (parameter->learns && !weight.frozen &&
-            (!options->start || parameters_get(options->start, parameter->name)->public.need_grad)) {
-            weight.parameter->public.need_grad = true;
+        if (parameter->learns && !weight.frozen && weight.parameter->public.need_grad) {
             weight.velocity = parameters_put(&trainer->velocities, parameter->name, &weight.parameter->tensor,
                                              false, arena);
             memset(weight.velocity->tensor.data, 0, tensor_bytes(&weight.velocity->tensor));

@@ -37,7 +37,7 @@ static Status take_parameters(Trainer *trainer, const Model *model, const Parame
     ModelParameters found = model_parameters(model, trainer->arena);
     EACH (parameter, found) {
         Tensor tensor = *parameter->tensor;
-        const Parameter *given;
+        const Parameter *given = NULL;
         if (tensor.type.dtype != DT_F32)
             return FAIL(err, GOPT_UNSUPPORTED, "%s: parameter '%s' is %s; training needs f32", model->path,
                         parameter->name, dtype_name(tensor.type.dtype));
@@ -46,7 +46,8 @@ static Status take_parameters(Trainer *trainer, const Model *model, const Parame
             tensor.data = given->tensor.data;
         }
         if (!parameters_get(&trainer->parameters, parameter->name))
-            parameters_put(&trainer->parameters, parameter->name, &tensor, false, trainer->arena);
+            parameters_put(&trainer->parameters, parameter->name, &tensor,
+                           given ? given->public.need_grad : parameter->need_grad, trainer->arena);
     }
     return GOPT_OK;
 }

@@ -4,21 +4,26 @@
 #include "graph/edit.h"
 #include "graph/handle.h"
 
-typedef enum { SETTING, FIXED, LEARNED } Role; /* of a value; its highest for any reader counts */
+typedef enum {
+    SETTING,
+    STATISTIC,
+    BLOCKED,
+    LEARNED
+} Role; /* of a value; its highest for any reader counts */
 
 static Role role_of_operand(const Node *node, int slot)
 {
     static const struct {
         const char *port;
         Role role;
-    } roles[] = {{"mean", FIXED},      {"variance", FIXED}, {"scales", SETTING}, {"region", SETTING},
-                 {"ratio", SETTING},   {"low", SETTING},    {"high", SETTING},   {"labels", SETTING},
+    } roles[] = {{"mean", STATISTIC},  {"variance", STATISTIC}, {"scales", SETTING}, {"region", SETTING},
+                 {"ratio", SETTING},   {"low", SETTING},        {"high", SETTING},   {"labels", SETTING},
                  {"weights", SETTING}, {"like", SETTING}};
     Ports ports = op_operands(node->op);
     for (int i = 0; slot < ports.count && i < COUNT_OF(roles); i++)
         if (port_is(&ports.at[slot], roles[i].port))
             return roles[i].role;
-    return node->op == OP_IDENTITY && attr_int(node, "blocks_gradient") ? FIXED : LEARNED;
+    return node->op == OP_IDENTITY && attr_int(node, "blocks_gradient") ? BLOCKED : LEARNED;
 }
 
 /* By node id. Readers come after producers, so one walk backwards is enough. */
@@ -33,7 +38,7 @@ static Role *find_roles(const Graph *graph, Arena *arena)
                 continue;
             DType dtype = value->fact.type.dtype;
             Role role =
-                dtype_is_integer(dtype) || dtype == DT_BOOL ? FIXED : role_of_operand(node, (*use)->slot);
+                dtype_is_integer(dtype) || dtype == DT_BOOL ? BLOCKED : role_of_operand(node, (*use)->slot);
             role = role < roles[node->id] ? role : roles[node->id];
             if (role > roles[value->producer->id])
                 roles[value->producer->id] = role;
@@ -64,7 +69,7 @@ ModelParameters model_parameters(const Model *model, Arena *arena)
         if (roles[node->id] != SETTING && weights_of(node))
             PUSH(arena, found,
                  (ModelParameter){input_name(node), node_result(node, 0), weights_of(node),
-                                  roles[node->id] == LEARNED});
+                                  roles[node->id] != STATISTIC, roles[node->id] == LEARNED});
     return found;
 }
 
@@ -96,7 +101,7 @@ static Status extract(void *object, Arena *arena, const void *model, Error *err)
     (void)err;
     ModelParameters found = model_parameters(model, arena);
     EACH (parameter, found)
-        parameters_put(object, parameter->name, parameter->tensor, parameter->learns, arena);
+        parameters_put(object, parameter->name, parameter->tensor, parameter->need_grad, arena);
     return GOPT_OK;
 }
 

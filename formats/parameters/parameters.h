@@ -31,7 +31,8 @@ typedef struct {
     const char *name;
     Value *value; /* of a Const, or of an Input with a default, as ONNX may have it */
     const Tensor *tensor;
-    bool learns; /* a gradient can flow to it from the outputs */
+    bool need_grad; /* it is not one of batch norm's statistics */
+    bool learns;    /* a gradient can flow to it from the outputs */
 } ModelParameter;
 
 typedef LIST(ModelParameter) ModelParameters;

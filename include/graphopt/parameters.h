@@ -9,7 +9,7 @@ typedef struct gopt_parameters gopt_parameters;
 typedef struct gopt_parameter {
     const char *name;
     gopt_tensor value;
-    int need_grad; /* 0 for one that is frozen, and for batch norm's statistics */
+    int need_grad; /* 0: no gradient changes it, as with batch norm's statistics */
 } gopt_parameter;
 
 GOPT_API gopt_status gopt_parameters_new(gopt_parameters **out, gopt_error *err);

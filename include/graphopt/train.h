@@ -14,7 +14,7 @@ typedef struct gopt_train_options {
     double momentum;
     uint64_t seed; /* of the order in which examples are taken */
 
-    const gopt_parameters *start; /* values to start from; those without `need_grad` are frozen */
+    const gopt_parameters *start; /* values to start from; those without `need_grad` are not learned */
     const char *const *frozen;    /* shell patterns for the names of parameters that must not change */
     size_t frozen_count;
 

@@ -95,7 +95,7 @@ TEST(the_graph_tells_parameters_from_other_constants)
                     "half = Const(0.5); zoom = Const(f32[4]{1}); unused = Const(f32[1]{6})\n"
                     "a = BatchNorm(x, gamma, beta, mean, read); b = Resize(a, _, zoom)\n"
                     "y = AddN(b, half, stop)"),
-        "gamma* f32[1]{1}; beta* f32[1]{2}; mean f32[1]{3}; variance f32[1]{4}; held f32[1]{5}");
+        "gamma* f32[1]{1}; beta* f32[1]{2}; mean f32[1]{3}; variance f32[1]{4}; held* f32[1]{5}");
 }
 
 TEST(a_model_takes_parameters_by_name)
