@@ -49,6 +49,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(graphopt-cli ${cli_sources})
 set_target_properties(graphopt-cli PROPERTIES OUTPUT_NAME graphopt)
 target_link_libraries(graphopt-cli PRIVATE graphopt example_networks PkgConfig::JANSSON)
+add_subdirectory(hosts/tensorflow)
 include(cmake/Install.cmake)
 
 if(GRAPHOPT_TESTS)

@@ -168,7 +168,10 @@ static void restore_node_names(Graph *graph, Arena *scratch)
         const char *name = graph->output_names.at[i];
         Node *stand_in = table_get(&stand_ins, arena_string(scratch, name, split_port(name, &port)));
         if (stand_in) {
-            pass_through(stand_in, port, node_operand(graph->sink, i));
+            Value *value = node_operand(graph->sink, i);
+            if (value->producer && !*stand_in->device)
+                stand_in->device = value->producer->device;
+            pass_through(stand_in, port, value);
             node_set_operand(graph->sink, i, node_result(stand_in, port));
         }
     }

@@ -180,7 +180,8 @@ static Status read_known(bool *understood, Scope *scope, Node *node)
     declare_dtypes(node, &outputs);
     if (node->op == OP_INPUT || node->op == OP_VARIABLE)
         declare_stated_shape(scope, node);
-    if (inputs.count && inputs.at[0].dtype > DT_FOREIGN) /* it reads a variable or a list */
+    bool reads_state = inputs.count && inputs.at[0].dtype > DT_FOREIGN; /* a variable or a list */
+    if (reads_state || strcmp(def->op, "_Arg") == 0)
         declare_shapes(scope, node);
 
     Slots slots = tf_slots_of_inputs(node->op, &inputs, data_inputs(def));

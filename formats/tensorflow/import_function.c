@@ -69,11 +69,17 @@ static bool are_plain(Tf__ArgDef *const *args, size_t count, int expected)
     return count == (size_t)expected;
 }
 
+/* Grappler shows a plug-in only the signatures of functions. */
+static bool is_stub(const Tf__FunctionDef *function)
+{
+    return !function->n_node_def && !function->n_ret;
+}
+
 static bool add_callee(Callees *callees, const Scope *scope, const Tf__NameAttrList *call, int inputs,
                        int outputs)
 {
     const Tf__FunctionDef *function = table_get(&scope->importer->functions, call->name);
-    if (!function || scope->depth >= MAX_DEPTH)
+    if (!function || is_stub(function) || scope->depth >= MAX_DEPTH)
         return false;
     for (const Scope *outer = scope; outer->body; outer = outer->caller)
         if (outer->body->function == function)

@@ -9,6 +9,7 @@
 /* These are in libgraphopt-core as well as in libgraphopt. */
 #include "graphopt/build.h"
 #include "graphopt/gradient.h"
+#include "graphopt/hosted.h"
 #include "graphopt/inputs.h"
 #include "graphopt/model.h"
 #include "graphopt/optimize.h"
