@@ -15,7 +15,7 @@ configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
-.PHONY: package deb
+.PHONY: package deb wheel test-hosts
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .PHONY: gpu-check gpu-bundle gpu-programs
 .NOTPARALLEL:
@@ -85,13 +85,21 @@ gpu-programs: test-packages
 	    { echo "The GPU checks need the CUDA toolkit 13 with CUPTI, and cuDNN 9. CMake did not find them." >&2; exit 4; }
 	$(call compile,build) --target graphopt-cli gpu_check
 
-package: deb
+package: deb wheel
 
 deb: build-packages
 	@$(install) dpkg-dev
 	$(call configure,build/deb,-DCMAKE_INSTALL_PREFIX=/usr)
 	$(call compile,build/deb)
 	cmake/make-deb.sh build/deb build/packages
+
+wheel: build-packages
+	@$(install) python3-venv
+	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) hosts/python/make-wheel.sh build/packages
+
+test-hosts: build-packages all
+	@$(install) python3-venv
+	tests/hosts/run.sh
 
 clean:
 	rm -rf build
