@@ -18,7 +18,7 @@ if(TARGET module_cuda)
 endif()
 
 if(TARGET module_cupti)
-  add_cuda_test(cupti cuda_cases cuda_double cupti_records)
+  add_cuda_test(cupti cuda_cases cuda_double cupti_recorder)
   add_dependencies(cuda_cupti module_cuda module_cupti)
 
   # For `make gpu-check` and `make gpu-bundle`.

@@ -1,5 +1,5 @@
-/* From CUPTI's buffers to node times and tracks. The buffers are built here, and the real CUPTI reads them.
- */
+/* From CUPTI's buffers to node times and tracks. The functions here stand in for CUPTI's recording and build
+ * the buffers, which the real CUPTI then reads. */
 #include "cuda/cases.h"
 #include "cuda/double.h"
 #include "executor/backends/module.h"
@@ -8,31 +8,41 @@
 #include "profiler/study.h"
 #include "support/documents.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { ROOM = 1 << 14, MICROSECOND = 1000, STREAM = 13, SIDE_STREAM = 7 };
+enum { MICROSECOND = 1000, STREAM = 13, SIDE_STREAM = 7 };
 
 static const uint64_t epoch = UINT64_C(1790000000000000000);
 
-static struct {
-    Records records;
-    RecordBuffer *work, *links; /* the links are read last, and the work is in them backwards */
+extern const Recorder gopt_module;
+
+typedef struct {
+    uint8_t *bytes;
+    size_t size, used;
+} Lent;
+
+static struct Tape {
+    CUpti_BuffersCallbackRequestFunc lend;
+    CUpti_BuffersCallbackCompleteFunc take;
+    Lent work, links; /* the links are read last, and each has its records backwards */
     uint64_t tags[8], time;
-    int depth, recording;
+    int depth, subscribers, kinds, calls, failing_call;
     uint32_t correlation;
-    bool loses_times;
+    size_t dropped;
+    bool loses_records;
+    const char *failed;
 } tape;
 
-static void prepend(RecordBuffer **buffer, const void *record, size_t size)
+static void prepend(Lent *buffer, const void *record, size_t size)
 {
-    if (!*buffer)
-        *buffer = calloc(1, sizeof **buffer + ROOM);
-    assert_true(*buffer && (*buffer)->used + size <= ROOM);
-    memmove((*buffer)->bytes + size, (*buffer)->bytes,
-            (*buffer)->used); // NOLINT(clang-analyzer-core.NullDereference)
-    memcpy((*buffer)->bytes, record, size);
-    (*buffer)->used += size;
+    if (tape.kinds == 0)
+        return;
+    if (!buffer->bytes)
+        tape.lend(&buffer->bytes, &buffer->size, &(size_t){0});
+    assert_true((uintptr_t)buffer->bytes % 8 == 0 && buffer->used + size <= buffer->size);
+    memmove(buffer->bytes + size, buffer->bytes, buffer->used);
+    memcpy(buffer->bytes, record, size);
+    buffer->used += size;
 }
 
 #define PREPEND(buffer, T, ...) prepend(buffer, &(T){__VA_ARGS__}, sizeof(T))
@@ -62,7 +72,8 @@ static void record_kernel(const char *name, int microseconds)
 static Status launch(Device *device, const KernelJob *job, const Addresses *data, Error *err)
 {
     record_kernel("graphopt_map", 20);
-    if (tape.loses_times)
+    tape.dropped += tape.loses_records;
+    if (tape.loses_records)
         PREPEND(&tape.work, CUpti_ActivityKernel10, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                 .correlationId = tape.correlation);
     return double_calls.launch(device, job, data, err);
@@ -85,66 +96,64 @@ static Status download(Device *device, void *to, const void *from, int64_t bytes
     return double_calls.download(device, to, from, bytes, err);
 }
 
-static Status start(Error *err)
+static CUptiResult outcome(const char *function)
 {
-    if (tape.recording)
-        return cupti_check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "cuptiSubscribe", err);
-    tape.recording = true;
-    return GOPT_OK;
+    if (++tape.calls != tape.failing_call)
+        return CUPTI_SUCCESS;
+    tape.failed = function;
+    return CUPTI_ERROR_UNKNOWN;
 }
 
-static Status collect(Error *err)
+// NOLINTBEGIN(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define STAND_IN(name, effect, ...)                                                                          \
+    CUptiResult name(__VA_ARGS__)                                                                            \
+    {                                                                                                        \
+        CUptiResult result = outcome(#name);                                                                 \
+        if (result == CUPTI_SUCCESS)                                                                         \
+            (void)(effect);                                                                                  \
+        return result;                                                                                       \
+    }
+
+static void deliver(Lent *buffer)
 {
-    (void)err;
-    records_clear(&tape.records);
-    if (tape.work)
-        tape.work->next = tape.links;
-    tape.records.buffers = tape.work;
-    tape.work = tape.links = NULL;
-    return GOPT_OK;
+    if (buffer->bytes)
+        tape.take(NULL, 0, buffer->bytes, buffer->size, buffer->used);
+    *buffer = (Lent){0};
 }
 
-static void stop(void)
-{
-    records_clear(&tape.records);
-    tape.recording = false;
-}
+STAND_IN(cuptiActivityRegisterCallbacks, (tape.lend = lend, tape.take = take),
+         CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take)
+STAND_IN(cuptiActivityEnable, tape.kinds++, CUpti_ActivityKind kind)
+STAND_IN(cuptiActivityDisable, tape.kinds--, CUpti_ActivityKind kind)
+STAND_IN(cuptiActivityFlushAll, (deliver(&tape.links), deliver(&tape.work)), uint32_t flags)
+STAND_IN(cuptiActivityGetNumDroppedRecords, (*out = tape.dropped, tape.dropped = 0), CUcontext context,
+         uint32_t stream, size_t *out)
+STAND_IN(cuptiActivityPushExternalCorrelationId, tape.tags[tape.depth++] = tag,
+         CUpti_ExternalCorrelationKind kind, uint64_t tag)
+STAND_IN(cuptiActivityPopExternalCorrelationId, tape.depth--, CUpti_ExternalCorrelationKind kind,
+         uint64_t *out)
+STAND_IN(cuptiGetTimestamp, *out = tape.time = epoch, uint64_t *out)
+STAND_IN(cuptiUnsubscribe, tape.subscribers--, CUpti_SubscriberHandle subscriber)
 
-static Status now(uint64_t *nanoseconds, Error *err)
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *out, CUpti_CallbackFunc callback, void *context)
 {
-    (void)err;
-    *nanoseconds = tape.time = epoch;
-    return GOPT_OK;
+    CUptiResult result =
+        tape.subscribers ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : outcome(__func__);
+    tape.subscribers += result == CUPTI_SUCCESS;
+    *out = NULL;
+    return result;
 }
-
-static Status push_tag(uint64_t tag, Error *err)
-{
-    (void)err;
-    tape.tags[tape.depth++] = tag;
-    return GOPT_OK;
-}
-
-static Status pop_tag(Error *err)
-{
-    (void)err;
-    assert_true(tape.depth-- > 0);
-    return GOPT_OK;
-}
-
-static Status read_activity(Activity *out, int64_t *dropped, Error *err)
-{
-    return records_read(&tape.records, out, dropped, err);
-}
+// NOLINTEND(misc-unused-parameters,readability-inconsistent-declaration-parameter-name)
 
 static Status profile_on_double(Profile **profile, Error *err)
 {
-    static const Recorder recorder = {start, stop, now, push_tag, pop_tag, collect, read_activity};
     DeviceCalls calls = double_calls;
     calls.launch = launch;
     calls.convolve = convolve;
     calls.download = download;
     CudaSettings settings = {PRECISION_FP32, &calls};
-    Race race = {.iterations = 3, .recorder = &recorder};
+    Race race = {.iterations = 3, .recorder = &gopt_module};
     TRY(run_options_read(&race.options, NULL, err));
     race.options.session.accelerator = &cuda_accelerator;
     race.options.session.accelerator_settings = &settings;
@@ -181,7 +190,7 @@ TEST(kernels_go_to_their_nodes_and_streams)
     Profile *profile;
     assert_ok(profile_on_double(&profile, &err));
     assert_node_times(profile);
-    assert_true(profile->dropped_records == 0 && !tape.recording && tape.depth == 0);
+    assert_true(profile->dropped_records == 0 && tape.subscribers == 0 && tape.kinds == 0 && tape.depth == 0);
     Text listing = {test_arena()};
     EACH (track, profile->tracks)
         EACH (span, track->spans)
@@ -212,40 +221,62 @@ TEST(the_files_show_what_ran_on_the_gpu)
     assert_contains(file_text(costs), "compute_cost: 435");
 }
 
-TEST(records_without_times_count_as_dropped)
+TEST(records_that_are_lost_or_lack_times_count_as_dropped)
 {
     Profile *profile;
-    tape.loses_times = true;
+    tape.loses_records = true;
     assert_ok(profile_on_double(&profile, &err));
-    tape.loses_times = false;
-    assert_int_equal(profile->dropped_records, 2 * (1 + 3));
+    tape.loses_records = false;
+    assert_int_equal(profile->dropped_records, 2 * 2 * (1 + 3)); /* for each of two kernels in four laps */
+    ;
     assert_node_times(profile);
 }
 
 TEST(an_unfinished_record_ends_its_buffer_alone)
 {
-    assert_ok(now(&tape.time, &err));
+    assert_ok(gopt_module.start(&err));
+    assert_ok(gopt_module.now(&tape.time, &err));
     record_kernel("hidden", 1);
     PREPEND(&tape.work, CUpti_ActivityKernel10, CUPTI_ACTIVITY_KIND_INVALID);
     record_kernel("seen", 1);
     PREPEND(&tape.links, CUpti_ActivityExternalCorrelation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
             TAG_KIND, 5, 6);
-    assert_ok(collect(&err));
+    assert_ok(gopt_module.collect(&err));
     int64_t dropped = 0;
     Activity read[3];
     for (int i = 0; i < COUNT_OF(read); i++)
-        assert_ok(read_activity(&read[i], &dropped, &err));
+        assert_ok(gopt_module.read(&read[i], &dropped, &err));
     assert_string_equal(read[0].name, "seen");
     assert_true(read[1].kind == ACTIVITY_LINK && read[1].tag == 5 && read[2].kind == ACTIVITY_NONE);
     assert_int_equal(dropped, 1);
+    gopt_module.stop();
 }
 
 TEST(a_second_subscriber_is_told_so)
 {
-    tape.recording = true;
+    assert_ok(gopt_module.start(&err));
     assert_fails(profile_on_double(&(Profile *){NULL}, &err), GOPT_UNSUPPORTED, "one profiler at a time");
-    tape.recording = false;
-    assert_int_equal(bench.held, 0);
+    assert_true(tape.subscribers == 1 && tape.kinds > 0 && bench.held == 0); /* the first goes on */
+    gopt_module.stop();
+}
+
+/* All but those that end the recording, where nobody is left to tell. */
+TEST(any_call_may_fail)
+{
+    tape = (struct Tape){0};
+    assert_ok(gopt_module.start(&err));
+    int starting = tape.calls;
+    gopt_module.stop();
+    int ending = tape.calls - starting;
+    tape = (struct Tape){0};
+    assert_ok(profile_on_double(&(Profile *){NULL}, &err));
+    for (int call = tape.calls - ending; call > 0; call--) {
+        tape = (struct Tape){.failing_call = call};
+        Error why;
+        Status status = profile_on_double(&(Profile *){NULL}, &why);
+        expect_status(status, GOPT_DEVICE_FAILED, &why, tape.failed, __FILE__, __LINE__);
+        assert_true(tape.subscribers == 0 && tape.kinds == 0 && !tape.work.bytes && bench.held == 0);
+    }
 }
 
 TEST(both_modules_load_and_a_missing_gpu_is_named)
@@ -260,7 +291,7 @@ TEST(both_modules_load_and_a_missing_gpu_is_named)
 
 RUN_TESTS(cmocka_unit_test(kernels_go_to_their_nodes_and_streams),
           cmocka_unit_test(the_files_show_what_ran_on_the_gpu),
-          cmocka_unit_test(records_without_times_count_as_dropped),
+          cmocka_unit_test(records_that_are_lost_or_lack_times_count_as_dropped),
           cmocka_unit_test(an_unfinished_record_ends_its_buffer_alone),
-          cmocka_unit_test(a_second_subscriber_is_told_so),
+          cmocka_unit_test(a_second_subscriber_is_told_so), cmocka_unit_test(any_call_may_fail),
           cmocka_unit_test(both_modules_load_and_a_missing_gpu_is_named))

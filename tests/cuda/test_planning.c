@@ -113,6 +113,23 @@ TEST(strict_fp32_passes_over_the_engines_for_tensor_cores)
     assert_int_not_equal(strict.at[0].workspace_bytes, fast.at[0].workspace_bytes);
 }
 
+/* It cannot run without a handle, but cuDNN has taken the addresses by then. */
+TEST(a_plan_gets_as_far_as_its_execution)
+{
+    _Alignas(256) static char memory[MAX_ADDRESSES][256];
+    Convolution fused = three_by_three;
+    fused.fused = fused.has_residual = true;
+    Engines engines;
+    Addresses data;
+    for (int i = 0; i < MAX_ADDRESSES; i++)
+        data.at[i] = memory[i];
+    assert_ok(dnn_find_engines(&dnn, &fused, 1, &engines, &err));
+    assert_int_equal(engines.count, 1);
+    assert_fails(dnn_convolve(&dnn, engines.at[0].plan, &data, &err), GOPT_DEVICE_FAILED,
+                 "cudnnBackendExecute");
+    dnn_forget_plans(&dnn);
+}
+
 TEST(the_files_are_planned)
 {
     for (; *files; files++) {
@@ -128,6 +145,7 @@ int main(int count, char **words)
     const struct CMUnitTest own[] = {cmocka_unit_test(every_case_is_planned_in_every_precision),
                                      cmocka_unit_test(whole_networks_are_planned_in_both_layouts),
                                      cmocka_unit_test(cudnn_does_check_the_shapes),
+                                     cmocka_unit_test(a_plan_gets_as_far_as_its_execution),
                                      cmocka_unit_test(strict_fp32_passes_over_the_engines_for_tensor_cores)},
                             given[] = {cmocka_unit_test(the_files_are_planned)};
     files = words + 1;
