@@ -44,7 +44,7 @@ typedef struct {
     struct ConvolutionAxis {
         int32_t input, output, kernel, stride, dilation, pad; /* on both sides */
     } axis[WINDOW_AXES];
-    int32_t fused, has_residual; /* forward only: it gives Relu(y + bias), or Relu(y + residual + bias) */
+    int32_t fused, has_residual, has_relu; /* forward only: a bias, a residual before it, a Relu after it */
 } Convolution;
 
 enum { MAX_ENGINES = 8 };

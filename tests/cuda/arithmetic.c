@@ -146,9 +146,10 @@ void convolve_plainly(const Convolution *convolution, const Addresses *data)
     const float *bias = data->at[CONVOLUTION_BIAS], *residual = data->at[CONVOLUTION_RESIDUAL];
     for (int i = 0; i < count; i++) {
         if (convolution->fused)
-            sums[i] =
-                fmax(0, sums[i] + (convolution->has_residual ? residual[i] : 0) +
-                            bias[(convolution->channels_last ? i : i / extents[OUTPUT].area) % channels]);
+            sums[i] += (convolution->has_residual ? residual[i] : 0) +
+                       bias[(convolution->channels_last ? i : i / extents[OUTPUT].area) % channels];
+        if (convolution->has_relu)
+            sums[i] = fmax(0, sums[i]);
         write_element(data->at[CONVOLVED], element_of(convolution), i, (float)sums[i]);
     }
     free(sums);

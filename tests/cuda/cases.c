@@ -29,6 +29,7 @@ const char *const product_cases[] = {
     "y = FusedConv(#[2,4,5,5], #[8,4,3,3], #[8]) activation=Relu",
     "y = FusedConv(#[2,4,5,5], #[8,4,3,3], #[8], #[2,8,3,3]) activation=Relu",
     "y = FusedConv(#[2,5,5,4], #[8,4,3,3], #[8], #[2,3,3,8]) activation=Relu layout=nhwc",
+    "y = FusedConv(#[2,4,5,5], #[8,4,3,3], #[8], #[2,8,3,3])",
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], #[4], #[1,4,3,3]) activation=Relu residual_last=1",
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], #[4], #[2,4,1,3]) activation=Relu",
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], _, #[4,1,1]) activation=Clip alpha=-0.5 beta=1.0",

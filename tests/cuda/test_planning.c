@@ -6,6 +6,7 @@
 #include "executor/backends/backends.h"
 #include "executor/cuda/module/module.h"
 
+#include <glob.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,21 +38,31 @@ static int describe_h100(void **state)
     return failed;
 }
 
-/* Gives what the device was asked for. */
-static struct Tally assert_planned(const Model *model, Precision precision)
+static CudaRunner *open_for_planning(const Model *model, Precision precision)
 {
     CudaRunner *cuda;
-    Feeds feeds;
     bench = (struct Bench){.computes_nothing = true, .find_engines = ask_cudnn};
     planned = refused = 0;
     assert_ok(cuda_runner_open(&cuda, model, (CudaSettings){precision, &double_calls, true}, &err));
-    assert_ok(run_on_any_inputs(&feeds, cuda->runner.session, model, NULL, test_arena(), &err));
-    print_message("%s: %d convolutions, %d of them fused; %d plans, %d refused; on the CPU: %s\n",
-                  precision_names[precision], bench.tally.convolutions, bench.tally.fused, planned, refused,
-                  cuda->left_to_cpu.chars);
+    return cuda;
+}
+
+static void close_planned(CudaRunner *cuda)
+{
     assert_null(strstr(cuda->left_to_cpu.chars, "Conv"));
     cuda_runner_close(cuda);
     dnn_forget_plans(&dnn);
+}
+
+/* Gives what the device was asked for. */
+static struct Tally assert_planned(const Model *model, Precision precision)
+{
+    CudaRunner *cuda = open_for_planning(model, precision);
+    assert_ok(run_on_any_inputs(&(Feeds){0}, cuda->runner.session, model, NULL, test_arena(), &err));
+    print_message("%s: %d convolutions, %d of them fused; %d plans, %d refused; on the CPU: %s\n",
+                  precision_names[precision], bench.tally.convolutions, bench.tally.fused, planned, refused,
+                  cuda->left_to_cpu.chars);
+    close_planned(cuda);
     return bench.tally;
 }
 
@@ -84,8 +95,27 @@ static void assert_planned_every_way(const Model *original, int convolutions, in
 
 TEST(whole_networks_are_planned_in_both_layouts)
 {
-    assert_planned_every_way(resnet50((NetworkSize){1, 224, 64}), 53, 49);
-    assert_planned_every_way(unet((NetworkSize){1, 256, 32}), 23, 18);
+    assert_planned_every_way(resnet50((NetworkSize){1, 224, 64}), 53, 53);
+    assert_planned_every_way(unet((NetworkSize){1, 256, 32}), 23, 19);
+}
+
+/* Some need an axis or a size fed, and stop after their convolutions when it is made up. */
+TEST(the_repositorys_models_are_planned)
+{
+    glob_t found;
+    assert_int_equal(glob(SOURCE_DIR "/{examples/*.onnx,tests/data/grappler/*.pb}", GLOB_BRACE, NULL, &found),
+                     0);
+    for (char **path = found.gl_pathv; *path; path++) {
+        Model *model;
+        print_message("%s\n", *path);
+        assert_ok(gopt_model_load(&model, *path, &err));
+        CudaRunner *cuda = open_for_planning(keep_model(model), PRECISION_FP32);
+        Status status =
+            run_on_any_inputs(&(Feeds){0}, cuda->runner.session, model, NULL, test_arena(), &(Error){""});
+        assert_true(status != GOPT_DEVICE_FAILED && planned >= 2 && refused == 0);
+        close_planned(cuda);
+    }
+    globfree(&found);
 }
 
 static const Convolution three_by_three = {
@@ -118,7 +148,7 @@ TEST(a_plan_gets_as_far_as_its_execution)
 {
     _Alignas(256) static char memory[MAX_ADDRESSES][256];
     Convolution fused = three_by_three;
-    fused.fused = fused.has_residual = true;
+    fused.fused = fused.has_residual = fused.has_relu = true;
     Engines engines;
     Addresses data;
     for (int i = 0; i < MAX_ADDRESSES; i++)
@@ -144,6 +174,7 @@ int main(int count, char **words)
 {
     const struct CMUnitTest own[] = {cmocka_unit_test(every_case_is_planned_in_every_precision),
                                      cmocka_unit_test(whole_networks_are_planned_in_both_layouts),
+                                     cmocka_unit_test(the_repositorys_models_are_planned),
                                      cmocka_unit_test(cudnn_does_check_the_shapes),
                                      cmocka_unit_test(a_plan_gets_as_far_as_its_execution),
                                      cmocka_unit_test(strict_fp32_passes_over_the_engines_for_tensor_cores)},

@@ -213,7 +213,7 @@ static Handle pointwise(Builder *builder, Handle x, Handle addend, Handle y)
 static Handle operation_graph(Builder *builder, const Convolution *convolution)
 {
     Handle operations[4], values[4] = {0};
-    int count = 1 + convolution->has_residual + 2 * convolution->fused, i = 0;
+    int count = 1 + convolution->has_residual + convolution->fused + convolution->has_relu, i = 0;
     for (int j = 0; j < count; j++)
         values[j] = tensor(builder, convolution, directions[convolution->direction].made,
                            j == count - 1 ? CONVOLVED + 1 : FIRST_VIRTUAL + j);

@@ -159,8 +159,8 @@ static Array destination(const Layer *layer, Type type, bool is_in_order)
     return direct ? y : temporary_array(layer->planner, layer->element, type);
 }
 
-/* cuDNN's precompiled engines fuse Relu(y + residual + bias), with or without the residual. Other forms need
- * engines that it compiles at run time, so our own kernel does those. */
+/* cuDNN's precompiled engines fuse Relu(y + residual + bias), with or without the residual and the Relu.
+ * Other forms need engines that it compiles at run time, so our own kernel does those. */
 static bool fuse_epilogue(const Layer *layer, Array x, Array filter, const Type *output)
 {
     Planner *planner = layer->planner;
@@ -170,7 +170,9 @@ static bool fuse_epilogue(const Layer *layer, Array x, Array filter, const Type 
     Convolution fused = layer->convolution;
     fused.fused = true;
     fused.has_residual = is_present(residual);
-    if (!is_present(bias) || epilogue.activation.op != OP_RELU || layer->element != ELEMENT_F32)
+    fused.has_relu = epilogue.activation.op == OP_RELU;
+    if (!is_present(bias) || (!fused.has_relu && epilogue.activation.op != OP_IDENTITY) ||
+        layer->element != ELEMENT_F32)
         return false;
     if (fused.has_residual && (epilogue.residual_last || type_count(&y.type) != type_count(output) ||
                                type_count(&residual.type) != type_count(output)))
