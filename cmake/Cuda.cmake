@@ -36,13 +36,19 @@ add_custom_command(OUTPUT cuda_launch.o
                            -c ${PROJECT_SOURCE_DIR}/executor/cuda/module/launch.cu
                    DEPENDS executor/cuda/module/launch.cu executor/cuda/module/launch.h ${kernel_headers})
 
+# Once installed too, it finds NVIDIA's libraries where they were when it was built.
+function(add_nvidia_module name)
+  add_module(${name} ${ARGN})
+  target_link_options(module_${name} PRIVATE LINKER:--no-undefined)
+  set_target_properties(module_${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 add_library(cuda_dnn OBJECT executor/cuda/module/dnn.c)
 target_include_directories(cuda_dnn PUBLIC $<TARGET_PROPERTY:floor_executor,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(cuda_dnn PUBLIC cuDNN::cudnn)
 add_library(cuda_calls OBJECT executor/cuda/module/calls.c)
 target_link_libraries(cuda_calls PRIVATE cuda_dnn)
-add_module(cuda SOURCES graph/error.c ${PROJECT_BINARY_DIR}/cuda_launch.o USES cuda_calls cuda_dnn CUDA::cublas)
-target_link_options(module_cuda PRIVATE LINKER:--no-undefined)
+add_nvidia_module(cuda SOURCES graph/error.c ${PROJECT_BINARY_DIR}/cuda_launch.o USES cuda_calls cuda_dnn CUDA::cublas)
 
 if(NOT TARGET CUDA::cupti)
   message(STATUS "Without CUPTI, --backend cuda cannot be profiled.")
@@ -51,5 +57,4 @@ endif()
 add_library(cupti_recorder OBJECT profiler/cupti/cupti.c profiler/cupti/records.c)
 target_include_directories(cupti_recorder PUBLIC $<TARGET_PROPERTY:floor_profiler,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(cupti_recorder PUBLIC CUDA::cupti stdc++)
-add_module(cupti SOURCES graph/error.c USES cupti_recorder)
-target_link_options(module_cupti PRIVATE LINKER:--no-undefined)
+add_nvidia_module(cupti SOURCES graph/error.c USES cupti_recorder)

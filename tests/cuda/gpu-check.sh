@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks the cuda back end on this machine's GPU. It lies in build/tests/, or in tests/ of the bundle.
 # Usage: gpu-check.sh [FOLDER for the log, the traces and the cost graphs]. Status 4 means that there is no GPU.
+#        gpu-check.sh --graphopt ARGUMENT...   runs the command with the same libraries.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 results=${1:-gpu-results}
@@ -9,6 +10,11 @@ python=${PYTHON:-python3}
 # NVIDIA's libraries may be here only inside Python's packages.
 wheels=$("$python" -c 'import glob, nvidia; print(":".join(d for p in nvidia.__path__ for d in glob.glob(p + "/*/lib")))' 2>/dev/null || true)
 libraries=$here/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}${wheels:+:$wheels}:/usr/local/cuda/lib64:/usr/local/cuda/extras/CUPTI/lib64
+
+if [ "$results" = --graphopt ]; then
+    shift
+    LD_LIBRARY_PATH=$libraries exec "$here/../bin/graphopt" "$@"
+fi
 
 mkdir -p "$results"
 status=0
