@@ -10,7 +10,8 @@ typedef struct {
     LIST(struct KnownConvolution *) known;
 } EngineCache;
 
-Status engines_find(void *cache, const Convolution *convolution, Engines **out, Error *err);
+/* The context is an EngineCache. */
+Status engines_find(void *context, const Convolution *convolution, Engines **out, Error *err);
 
 /* Runs each on these very tensors, and keeps the fastest. */
 Status engines_race(Queue *queue, Engines *engines, const Addresses *data, Error *err);

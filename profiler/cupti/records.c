@@ -36,7 +36,8 @@ static const char *copy_name(uint8_t kind)
 #define WORK(kind, record, name)                                                                             \
     ((Activity){kind, (record)->correlationId, (record)->streamId, 0, (record)->start, (record)->end, name})
 
-/* The calls into the runtime and the driver are recorded only because their links come with them. */
+/* The calls into the runtime and the driver are recorded only because their links come with them. Later
+ * records, such as 13.2's Kernel11, have the members read here in the same places. */
 static Activity activity_of(Records *records, const void *record)
 {
     const CUpti_ActivityKernel10 *kernel = record;

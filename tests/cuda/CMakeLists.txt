@@ -9,6 +9,7 @@ function(add_cuda_test name)
   add_executable(cuda_${name} test_${name}.c)
   target_link_libraries(cuda_${name} PRIVATE ${ARGN})
   add_test(NAME cuda_${name} COMMAND cuda_${name})
+  set_tests_properties(cuda_${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
 add_cuda_test(executor cuda_cases cuda_double)

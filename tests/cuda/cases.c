@@ -19,13 +19,13 @@ const char *const product_cases[] = {
     "y = Conv(#[1,2,4,5,4], #[3,2,2,3,2])",
     "y = ConvTranspose(#[2,5,4,3], #[5,3,3,3], #[3]) strides=[2,2] pads=[1,1,1,1] output_padding=[1,0]",
     "y = ConvTranspose(#[1,6,5], #[6,2,4], #[4]) groups=2 strides=[3] dilations=[2] pads=[0,3]",
-    "y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] "
-    "padding=same_upper",
+    ("y = ConvTranspose(#[1,4,4,5], #[3,3,7,5], _, [1,8,7,7]) layout=nhwc filter=hwio strides=[2,2] "
+     "padding=same_upper"),
     "y = ConvTranspose(#[1,3,3,2], #[1,1,4,2], _, [1,6,6,4]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,7,6,3], [3,2,3,5], #[2,3,3,5]) layout=nhwc filter=hwio strides=[2,2]",
     "y = ConvFilterGrad(#[2,4,6,6], [6,2,3,3], #[2,6,6,6]) groups=2 pads=[1,1,1,1]",
-    "y = ConvFilterGrad(#[2,6,6,3], [3,3,3,2], #[2,3,3,6]) layout=nhwc filter=hwcm strides=[2,2] "
-    "padding=same_upper",
+    ("y = ConvFilterGrad(#[2,6,6,3], [3,3,3,2], #[2,3,3,6]) layout=nhwc filter=hwcm strides=[2,2] "
+     "padding=same_upper"),
     "y = FusedConv(#[2,4,5,5], #[8,4,3,3], #[8]) activation=Relu",
     "y = FusedConv(#[2,4,5,5], #[8,4,3,3], #[8], #[2,8,3,3]) activation=Relu",
     "y = FusedConv(#[2,5,5,4], #[8,4,3,3], #[8], #[2,3,3,8]) activation=Relu layout=nhwc",
@@ -33,8 +33,8 @@ const char *const product_cases[] = {
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], #[4], #[1,4,3,3]) activation=Relu residual_last=1",
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], #[4], #[2,4,1,3]) activation=Relu",
     "y = FusedConv(#[1,3,5,5], #[4,3,3,3], _, #[4,1,1]) activation=Clip alpha=-0.5 beta=1.0",
-    "y = FusedConvTranspose(#[1,3,5], #[3,2,2], #[2], _, #[1,2,6]) activation=Swish alpha=1.0 "
-    "residual_last=1",
+    ("y = FusedConvTranspose(#[1,3,5], #[3,2,2], #[2], _, #[1,2,6]) activation=Swish alpha=1.0 "
+     "residual_last=1"),
     "y = MatMul(#[7,33], #[33,19])",
     "y = MatMul(#[33,7], #[19,33]) transpose_a=1 transpose_b=1",
     "y = MatMul(#[2,3,7,5], #[5,10])",

@@ -5,6 +5,8 @@
 #include "executor/cuda/cuda.h"
 #include "support/cpu_cases.h"
 
+enum { SKIPPED = 77 }; /* an exit status, to CTest */
+
 /* Each list ends in NULL. The first two run on the device. */
 extern const char *const product_cases[], *const kernel_cases[], *const cases_for_the_cpu[];
 

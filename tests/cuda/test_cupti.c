@@ -33,16 +33,32 @@ static struct Tape {
     const char *failed;
 } tape;
 
+/* Records grow at their ends from release to release, so the parser is asked where it expects the next. */
+static size_t room_for(const CUpti_Activity *record, size_t size)
+{
+    for (; record->kind != CUPTI_ACTIVITY_KIND_INVALID; size += 8) {
+        _Alignas(8) uint8_t pair[1024] = {0};
+        CUpti_Activity *next = (CUpti_Activity *)pair;
+        assert_true(2 * size <= sizeof pair);
+        memcpy(pair, record, sizeof record->kind);
+        memcpy(pair + size, record, sizeof record->kind);
+        if (cuptiActivityGetNextRecord(pair, sizeof pair, &next) == CUPTI_SUCCESS)
+            break;
+    }
+    return size;
+}
+
 static void prepend(Lent *buffer, const void *record, size_t size)
 {
     if (tape.kinds == 0)
         return;
     if (!buffer->bytes)
         tape.lend(&buffer->bytes, &buffer->size, &(size_t){0});
-    assert_true((uintptr_t)buffer->bytes % 8 == 0 && buffer->used + size <= buffer->size);
-    memmove(buffer->bytes + size, buffer->bytes, buffer->used);
-    memcpy(buffer->bytes, record, size);
-    buffer->used += size;
+    size_t room = room_for(record, size);
+    assert_true((uintptr_t)buffer->bytes % 8 == 0 && buffer->used + room <= buffer->size);
+    memmove(buffer->bytes + room, buffer->bytes, buffer->used);
+    memcpy(memset(buffer->bytes, 0, room), record, size);
+    buffer->used += room;
 }
 
 #define PREPEND(buffer, T, ...) prepend(buffer, &(T){__VA_ARGS__}, sizeof(T))
@@ -154,7 +170,7 @@ static Status profile_on_double(Profile **profile, Error *err)
     calls.download = download;
     CudaSettings settings = {PRECISION_FP32, &calls};
     Race race = {.iterations = 3, .recorder = &gopt_module};
-    TRY(run_options_read(&race.options, NULL, err));
+    expect_status(run_options_read(&race.options, NULL, err), GOPT_OK, err, "", __FILE__, __LINE__);
     race.options.session.accelerator = &cuda_accelerator;
     race.options.session.accelerator_settings = &settings;
     const Model *model =
@@ -289,9 +305,18 @@ TEST(both_modules_load_and_a_missing_gpu_is_named)
         expect_status(status, GOPT_UNSUPPORTED, &why, "there is no GPU here", __FILE__, __LINE__);
 }
 
-RUN_TESTS(cmocka_unit_test(kernels_go_to_their_nodes_and_streams),
-          cmocka_unit_test(the_files_show_what_ran_on_the_gpu),
-          cmocka_unit_test(records_that_are_lost_or_lack_times_count_as_dropped),
-          cmocka_unit_test(an_unfinished_record_ends_its_buffer_alone),
-          cmocka_unit_test(a_second_subscriber_is_told_so), cmocka_unit_test(any_call_may_fail),
-          cmocka_unit_test(both_modules_load_and_a_missing_gpu_is_named))
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(kernels_go_to_their_nodes_and_streams),
+                                       cmocka_unit_test(the_files_show_what_ran_on_the_gpu),
+                                       cmocka_unit_test(records_that_are_lost_or_lack_times_count_as_dropped),
+                                       cmocka_unit_test(an_unfinished_record_ends_its_buffer_alone),
+                                       cmocka_unit_test(a_second_subscriber_is_told_so),
+                                       cmocka_unit_test(any_call_may_fail),
+                                       cmocka_unit_test(both_modules_load_and_a_missing_gpu_is_named)};
+    if (CUPTI_API_VERSION < 130200 ||
+        cuda_load(&(const DeviceCalls *){NULL}, test_arena(), &(Error){""}) == GOPT_OK)
+        return cmocka_run_group_tests(tests, NULL, free_test_memory);
+    print_message("From 13.2 on, CUPTI's parser may crash without a driver.\n");
+    return SKIPPED;
+}

@@ -301,7 +301,7 @@ TEST(the_verifier_runs_on_the_device_with_its_precision)
     const Model *model = parse_model(
         with_random_tensors("x = Input : f32[1,3,6,6]; a = Conv(x, #[4,3,3,3]); y = Mul(a, #[4,1,1])"));
     const Model *folded = optimized_for_cuda(model, PRECISION_BF16, GOPT_LAYOUT_NHWC);
-    Verdict verdict;
+    Verdict verdict = {0};
     bench = (struct Bench){0};
     assert_ok(verify_on_double(&verdict, model, folded, PRECISION_FP32, DT_F32, &err));
     assert_true(verdict.public.coverage == GOPT_COVERED_FULLY && bench.tally.convolutions >= 2);

@@ -23,19 +23,19 @@ static Status ask_cudnn(const Convolution *convolution, int wanted, Engines *out
     return status;
 }
 
-static int describe_h100(void **state)
+static cudnnStatus_t describe_h100(void)
 {
-    (void)state;
     json_t *properties = json_load_file(SOURCE_DIR "/tests/cuda/h100.json", 0, NULL);
     char *text = json_dumps(properties, JSON_COMPACT);
-    bool failed = !text ||
-                  cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &dnn.properties) ||
-                  cudnnBackendSetAttribute(dnn.properties, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
-                                           CUDNN_TYPE_CHAR, (int64_t)strlen(text), text) ||
-                  cudnnBackendFinalize(dnn.properties);
+    cudnnStatus_t status =
+        text ? cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &dnn.properties)
+             : CUDNN_STATUS_BAD_PARAM;
+    if (!status)
+        status = cudnnBackendSetAttribute(dnn.properties, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                          CUDNN_TYPE_CHAR, (int64_t)strlen(text), text);
     free(text);
     json_decref(properties);
-    return failed;
+    return status ? status : cudnnBackendFinalize(dnn.properties);
 }
 
 static CudaRunner *open_for_planning(const Model *model, Precision precision)
@@ -180,6 +180,12 @@ int main(int count, char **words)
                                      cmocka_unit_test(strict_fp32_passes_over_the_engines_for_tensor_cores)},
                             given[] = {cmocka_unit_test(the_files_are_planned)};
     files = words + 1;
-    return count > 1 ? cmocka_run_group_tests(given, describe_h100, free_test_memory)
-                     : cmocka_run_group_tests(own, describe_h100, free_test_memory);
+    cudnnStatus_t status = describe_h100();
+    if (status) {
+        /* Some releases link the driver's library, and so plan nothing without it. */
+        print_message("cuDNN %zu does not plan here: %s\n", cudnnGetVersion(), cudnnGetErrorString(status));
+        return status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED ? SKIPPED : 1;
+    }
+    return count > 1 ? cmocka_run_group_tests(given, NULL, free_test_memory)
+                     : cmocka_run_group_tests(own, NULL, free_test_memory);
 }
