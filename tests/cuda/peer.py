@@ -40,7 +40,8 @@ class Level(nn.Module):
         super().__init__()
         inner = Level(width, 2 * width, levels - 1) if levels > 1 else two_convs(width, 2 * width)
         self.down, self.up = two_convs(inputs, width), two_convs(2 * width, width)
-        self.below = nn.Sequential(nn.MaxPool2d(2), inner, nn.ConvTranspose2d(2 * width, width, 2, 2, bias=False))
+        enlarge = nn.ConvTranspose2d(2 * width, width, 2, 2, bias=False)
+        self.below = nn.Sequential(nn.MaxPool2d(2), inner, enlarge)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         skip = self.down(x)
