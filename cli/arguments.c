@@ -14,7 +14,10 @@ static const struct {
     {RUN, "run", "graphopt run MODEL        optimize for the back end, and run"},
     {BENCH, "bench", "graphopt bench MODEL      optimize for the back end, and time whole runs"},
     {TRAIN, "train", "graphopt train MODEL      minimize a loss over .npy data, by SGD with momentum"},
-    {VERIFY, "verify", "graphopt verify A B       check that model B computes what model A does"},
+    {GRAD, "grad", "graphopt grad MODEL       add gradients, by --of NAME --wrt NAME... -o OUT"},
+    {VERIFY, "verify",
+     "graphopt verify A B       check that model B computes what model A does\n"
+     "  graphopt verify FOLDER    check a test folder in ONNX's layout, gradients too"},
     {DIFF, "diff", "graphopt diff OLD NEW     find what became slower, in two cost graphs or two models"},
     {INSPECT, "inspect", "graphopt inspect MODEL    list inputs, outputs, ops and transposes"},
 };
@@ -67,7 +70,10 @@ static gopt_status parse_flag(Arguments *arguments, char ***at, gopt_error *err)
         value = default_trace;
     if (!value && !next_is_value)
         return usage_error(err, "%s needs %s", flag->name, flag->value);
-    return flag->handle(arguments, flag, value ? value : *++*at, err);
+    TRY(flag->handle(arguments, flag, value ? value : *++*at, err));
+    while (strstr(flag->value, "...") && arguments->model && (*at)[1] && *(*at)[1] != '-')
+        TRY(flag->handle(arguments, flag, *++*at, err));
+    return GOPT_OK;
 }
 
 static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
@@ -98,8 +104,9 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
         return usage_error(err, "name the old file and the new one; see graphopt diff --help");
     if (!arguments->model && !arguments->help && !arguments->version)
         return usage_error(err, "name a model; see graphopt --help");
-    if (arguments->command == VERIFY && !arguments->other_model && !arguments->help && !arguments->version)
-        return usage_error(err, "name the two models to compare; see graphopt verify --help");
+    if ((arguments->command == GRAD || arguments->of) && !arguments->wrt.count && !arguments->help &&
+        !arguments->version)
+        return usage_error(err, "name what to differentiate with respect to, by --wrt NAME");
     if (arguments->dumped.count > 0 && !arguments->dump_folder)
         return usage_error(err, "--dump needs --dump-tensors DIR");
     if ((arguments->auto_layout || arguments->cost_files.count > 0) &&
@@ -131,6 +138,7 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
         .words = copy_words(count, words),
         .fetches.at = calloc(count, sizeof(char *)),
         .input_names.at = calloc(count, sizeof(char *)),
+        .wrt.at = calloc(count, sizeof(char *)),
         .dumped.at = calloc(count, sizeof(char *)),
         .cost_files.at = calloc(count, sizeof(char *)),
         .train = {.options = {.size = sizeof(gopt_train_options), .momentum = 0.9},
@@ -148,7 +156,8 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
     for (int i = 1; i < count; i++)
         arguments->json |= strcmp(words[i], "--json") == 0; /* also for an error before it */
     if (!arguments->words || !arguments->fetches.at || !arguments->input_names.at || !arguments->dumped.at ||
-        !arguments->cost_files.at || !arguments->train.frozen.at || !arguments->requests) {
+        !arguments->wrt.at || !arguments->cost_files.at || !arguments->train.frozen.at ||
+        !arguments->requests) {
         usage_error(err, "out of memory");
         return GOPT_NO_MEMORY;
     }
@@ -163,6 +172,7 @@ void free_arguments(Arguments *arguments)
     free(arguments->words);
     free(arguments->fetches.at);
     free(arguments->input_names.at);
+    free(arguments->wrt.at);
     free(arguments->dumped.at);
     free(arguments->cost_files.at);
     free(arguments->train.frozen.at);

@@ -21,6 +21,7 @@ typedef enum {
     BENCH = 1 << 3,
     VERIFY = 1 << 4,
     TRAIN = 1 << 7,
+    GRAD = 1 << 8,
     DIFF = 1 << 5
 } Command;
 
@@ -51,6 +52,8 @@ typedef struct {
     int iterations;        /* 0 unless given */
     bool drained_a_stream; /* an input came from a pipe, so the words cannot be parsed again */
     char **words;          /* a copy, in which NAME=VALUE is cut in two */
+    const char *of;
+    Names wrt;
     Names fetches, input_names;
     gopt_inputs *inputs; /* NULL if none is given */
     gopt_layout_request *requests;
@@ -82,6 +85,8 @@ typedef struct {
     gopt_parameters *parameters;
     gopt_summary *before, *after;
     gopt_optimization *optimization, *other_optimization;
+    gopt_gradients *gradients; /* then `model` is theirs, */
+    gopt_model *forward_model; /* and this is the one that was loaded */
     gopt_diff *diff;
     gopt_verification *verification;
     gopt_profile *profile;
@@ -113,6 +118,12 @@ json_t *diff_json(const Job *job);
 gopt_status train_command(Job *job, gopt_error *err);
 void print_training(const Job *job);
 json_t *training_json(const Job *job);
+
+/* grad.c */
+gopt_status add_gradients(Job *job, const gopt_target *target, gopt_error *err);
+gopt_status grad_command(Job *job, gopt_error *err);
+void print_gradients(const Job *job);
+json_t *gradients_json(const Job *job);
 
 /* profiling.c */
 bool wants_profile(const Arguments *arguments);

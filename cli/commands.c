@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Whatever can be refused before the long work is. */
 static gopt_status check_destinations(const Job *job, gopt_error *err)
@@ -175,16 +176,33 @@ static gopt_status verify_command(Job *job, gopt_error *err)
     return GOPT_UNSUPPORTED;
 }
 
+static gopt_status verify_folder(Job *job, gopt_error *err)
+{
+    const Arguments *arguments = job->arguments;
+    struct stat info;
+    if (stat(arguments->model, &info) == 0 && !S_ISDIR(info.st_mode))
+        return usage_error(err,
+                           "name the two models to compare, or a test folder; see graphopt verify --help");
+    if (arguments->inputs || arguments->fetches.count > 0)
+        return usage_error(err, "a test folder has its own inputs and outputs");
+    return gopt_verify_folder(&job->verification, arguments->model, &arguments->run, err);
+}
+
 gopt_status run_job(Job *job, gopt_error *err)
 {
     const gopt_target *backend;
     TRY(gopt_backend_target(&backend, job->arguments->run.backend, job->arguments->run.precision, err));
     if (job->arguments->command == DIFF)
         return diff_command(job, backend, err);
+    if (job->arguments->command == VERIFY && !job->arguments->other_model)
+        return verify_folder(job, err);
     TRY(load_model(&job->model, job->arguments->model, job->arguments->fetches, err));
     TRY(load_parameters(job, err));
     TRY(check_destinations(job, err));
+    if (job->arguments->command & (RUN | BENCH) && job->arguments->wrt.count > 0)
+        TRY(add_gradients(job, backend, err));
     switch (job->arguments->command) {
+    case GRAD: return grad_command(job, err);
     case OPTIMIZE: return optimize_command(job, err);
     case BENCH: return bench_command(job, backend, err);
     case VERIFY: return verify_command(job, err);
@@ -213,5 +231,6 @@ void free_job(Job *job)
     gopt_summary_free(job->before);
     gopt_parameters_free(job->parameters);
     gopt_model_free(job->other_model);
-    gopt_model_free(job->model);
+    gopt_model_free(job->gradients ? job->forward_model : job->model);
+    gopt_gradients_free(job->gradients);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { ANY = OPTIMIZE | RUN | BENCH | INSPECT | VERIFY | DIFF, MOST_AXES = 64 };
+enum { ANY = OPTIMIZE | GRAD | RUN | BENCH | INSPECT | VERIFY | DIFF, MOST_AXES = 64 };
 
 #define FIELD(name) offsetof(Arguments, name)
 #define HANDLER(name)                                                                                        \
@@ -177,17 +177,21 @@ HANDLER(add_shape)
 }
 
 const Flag flags[] = {
-    {"-o", "OUT", OPTIMIZE, set_text, FIELD(output),
+    {"-o", "OUT", OPTIMIZE | GRAD, set_text, FIELD(output),
      "write the result: .onnx, .pb, .pbtxt, .meta, .gopt or a SavedModel folder"},
     {"--out-dir", "DIR", RUN, set_text, FIELD(out_dir), "write output_0.npy, output_1.npy... there"},
     {"--input", "NAME=FILE.npy", ANY, add_input, 0,
      "an example value, or NAME=3; it never specializes the graph"},
     {"--shape", "NAME=1x3x224x224", ANY | TRAIN, add_shape, 0, "the same with random data"},
-    {"--freeze-shapes", NULL, OPTIMIZE, set_option, FIELD(optimize.freeze_shapes),
+    {"--freeze-shapes", NULL, OPTIMIZE | GRAD, set_option, FIELD(optimize.freeze_shapes),
      "make the examples' shapes the model's own"},
     {"--fetch", "NAME", ANY, add_name, FIELD(fetches), "an output; repeatable; in TensorFlow x means x:0"},
-    {"--parameters", "FILE.protobuf", OPTIMIZE | RUN | BENCH | TRAIN, set_text, FIELD(parameter_file),
+    {"--parameters", "FILE.protobuf", OPTIMIZE | GRAD | RUN | BENCH | TRAIN, set_text, FIELD(parameter_file),
      "take the model's weights from there"},
+    {"--of", "NAME", GRAD | RUN | BENCH, set_text, FIELD(of),
+     "the tensor whose sum is differentiated; by default the only output"},
+    {"--wrt", "NAME...", GRAD | RUN | BENCH, add_name, FIELD(wrt),
+     "add the gradient for each as an output; repeatable"},
     {"--layout", "nchw|nhwc|auto", OPTIMIZE | RUN | BENCH | DIFF, set_layout, 0,
      "every convolution takes it, unless its device cannot; auto times both"},
     {"--costs", "FILE", OPTIMIZE | RUN | BENCH, add_name, FIELD(cost_files),
@@ -203,7 +207,7 @@ const Flag flags[] = {
      "how layouts are chosen; greedy is Grappler's way"},
     {"--passes", "A,B|none", OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_text, FIELD(optimize.passes),
      "the passes to run"},
-    {"--opset", "N", OPTIMIZE, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
+    {"--opset", "N", OPTIMIZE | GRAD, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
      "say why each transpose stays, and why rules declined"},
     {"--no-verify", NULL, OPTIMIZE | RUN | BENCH, set_switch, FIELD(no_verify),

@@ -173,6 +173,9 @@ static json_t *of_command(const Job *job, const gopt_summary *own)
     case TRAIN: return training_json(job);
     case RUN: return results(job->results);
     case BENCH: return bench_json(job);
+    case GRAD:
+        return json_pack("{ss so so so}", "format", own->format, "output", text(job->arguments->output),
+                         "before", counts(own), "after", counts(job->after));
     case DIFF: return diff_json(job);
     case VERIFY: return json_pack("{so}", "verification", verdict(job->verification));
     default: return inspection(own);
@@ -188,6 +191,8 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
                                "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
                                "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
     int failed = json_object_update_new(report, of_command(job, own));
+    if (job->gradients)
+        failed |= json_object_set_new(report, "gradients", gradients_json(job));
     if (job->profile)
         failed |= json_object_set_new(report, "run_seconds", run_seconds(job->profile));
     if (job->profile && job->profile->dropped_records > 0)

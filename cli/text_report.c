@@ -159,7 +159,7 @@ static void print_declined(const gopt_optimization *optimization)
     }
 }
 
-static void print_verdict(const gopt_verification *verification)
+static void print_verdict(const gopt_verification *verification, const char *standard)
 {
     if (!verification || verification->coverage == GOPT_COVERED_NONE) {
         printf("NOT verified%s\n", verification
@@ -167,9 +167,8 @@ static void print_verdict(const gopt_verification *verification)
                                        : ", as asked.");
     } else {
         size_t count = verification->tensors_compared;
-        printf("%s: %zu %s the original",
-               verification->coverage == GOPT_COVERED_FULLY ? "Verified" : "Partly verified", count,
-               count == 1 ? "tensor matches" : "tensors match");
+        printf("%s: %zu %s %s", verification->coverage == GOPT_COVERED_FULLY ? "Verified" : "Partly verified",
+               count, count == 1 ? "tensor matches" : "tensors match", standard);
         if (verification->largest_error > 0)
             printf(" to within %.1e of scale.\n", verification->largest_error);
         else
@@ -203,7 +202,7 @@ static void print_optimization(const Job *job)
     if (job->arguments->explain)
         print_declined(job->optimization);
     print_reasons(job);
-    print_verdict(job->verification);
+    print_verdict(job->verification, "the original");
     if (job->arguments->output)
         print_line("Wrote ", job->arguments->output, "\n");
     else
@@ -232,7 +231,10 @@ void print_text_report(const Job *job)
     case TRAIN: print_training(job); break;
     case RUN: print_results(job); break;
     case BENCH: print_bench_table(job); break;
-    case VERIFY: print_verdict(job->verification); break;
+    case VERIFY:
+        print_verdict(job->verification, arguments->other_model ? "the original" : "the test data");
+        break;
+    case GRAD: print_gradients(job); break;
     case DIFF: print_diff(job); break;
     case INSPECT: print_inspection(job); break;
     }

@@ -30,6 +30,11 @@ typedef struct gopt_verification {
 GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original,
                                  const gopt_model *optimized, const gopt_inputs *inputs,
                                  const gopt_run_options *options, gopt_error *err);
+/* Checks a test folder in ONNX's layout: model.onnx, as it is written and after optimization for the back
+ * end, must give each test_data_set_N its output_N.pb and gradient_N.pb files. GOPT_MISMATCH if it does not.
+ */
+GOPT_API gopt_status gopt_verify_folder(gopt_verification **out, const char *folder,
+                                        const gopt_run_options *options, gopt_error *err);
 GOPT_API void gopt_verification_free(gopt_verification *verification);
 
 /* Runs the model with these options, and again in fp32. Gives the largest error of a float output, as a share

@@ -9,7 +9,6 @@ typedef struct {
     const gopt_gradient_options *given_options;
     gopt_gradient_options options;
     Model *model;
-    const char **names;
     Error *err;
 } Request;
 
@@ -40,26 +39,26 @@ static const char *claim_output_name(Model *model, const Value *wrt, Table *take
     return arena_printf(arena, "%s:0", table_claim(taken, arena, stem));
 }
 
+Status add_gradient_outputs(Model *model, const Differentiation *request, Error *err)
+{
+    Value **gradients = NEW_ARRAY(model->arena, Value *, request->count);
+    TRY(differentiate(model, request, gradients, err));
+    Table taken = graph_names(model->main, model->arena);
+    for (int i = 0; i < request->count; i++)
+        graph_add_output(model->main, claim_output_name(model, request->wrt[i], &taken), gradients[i]);
+    return model_settle(model, err);
+}
+
 static Status add_gradients(void *context)
 {
-    Request *request = context;
-    Model *model = request->model;
+    const Request *request = context;
     int count = (int)request->options.wrt_count;
-    Value *of, **wrt = NEW_ARRAY(model->arena, Value *, count);
-    Value **gradients = NEW_ARRAY(model->arena, Value *, count);
+    Value *of, **wrt = NEW_ARRAY(request->model->arena, Value *, count);
     TRY(find_objective(request, &of));
     for (int i = 0; i < count; i++)
         TRY(find_tensor(request, request->options.wrt[i], &wrt[i]));
-    TRY(differentiate(model, &(Differentiation){of, wrt, count, request->options.target}, gradients,
-                      request->err));
-
-    Table taken = graph_names(model->main, model->arena);
-    request->names = NEW_ARRAY(model->arena, const char *, count);
-    for (int i = 0; i < count; i++) {
-        request->names[i] = claim_output_name(model, wrt[i], &taken);
-        graph_add_output(model->main, request->names[i], gradients[i]);
-    }
-    return model_settle(model, request->err);
+    return add_gradient_outputs(request->model, &(Differentiation){of, wrt, count, request->options.target},
+                                request->err);
 }
 
 static Status fill_gradients(void *object, Arena *arena, const void *context, Error *err)
@@ -75,7 +74,9 @@ static Status fill_gradients(void *object, Arena *arena, const void *context, Er
     Status status = arena_try(request.model->arena, add_gradients, &request, err);
     if (status != GOPT_OK)
         return *request.given->path ? FAIL_IN(err, status, "%s", request.given->path) : status;
-    *(gopt_gradients *)object = (gopt_gradients){request.model, request.options.wrt_count, request.names};
+    *(gopt_gradients *)object =
+        (gopt_gradients){request.model, request.options.wrt_count,
+                         request.model->main->output_names.at + request.given->main->output_names.count};
     return GOPT_OK;
 }
 

@@ -16,6 +16,9 @@ typedef struct {
  * fit to be dropped. */
 Status differentiate(Model *model, const Differentiation *request, Value **gradients, Error *err);
 
+/* The same, with the gradients as further outputs, called gradients/NAME. */
+Status add_gradient_outputs(Model *model, const Differentiation *request, Error *err);
+
 bool op_has_gradient(Op op);
 
 #endif

@@ -97,6 +97,8 @@ static void use_batch_norm_grad(Backward *b, Value **gradients)
 Status grad_batch_norm(Backward *b)
 {
     Value *gradients[3];
+    for (int port = 1; port < b->result_count; port++)
+        take(b, port); /* as in both frameworks, none passes through the statistics that it hands out */
     if (b->dialect == DIALECT_ONNX) {
         TRY(need_rank(b, b->x));
         spell_batch_norm_grad(b, gradients);

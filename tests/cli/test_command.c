@@ -75,7 +75,7 @@ TEST(help_and_version)
 
 TEST(the_manual_has_every_flag)
 {
-    static const char *const commands[] = {"--json", "run", "bench", "inspect", "diff"};
+    static const char *const commands[] = {"--json", "run", "bench", "inspect", "diff", "grad"};
     const char *manual = file_text(SOURCE_DIR "/docs/command-line.md");
     for (int i = 0; i < COUNT_OF(commands); i++)
         for (const char *at = GRAPHOPT(commands[i], "--help").out; (at = strstr(at, "\n  -")); at += 3)
@@ -263,6 +263,24 @@ TEST(verify_compares_any_two_models)
     assert_refused(GRAPHOPT("verify", relu), 2, "name the two models");
 }
 
+TEST(grad_writes_gradients_and_run_computes_them)
+{
+    const char *model = text_model("square.gopt", "w = Const(f32[]{2})\nu = Mul(x, w)\ny = Mul(u, u)");
+    json_t *report = parse_json(
+        assert_done(GRAPHOPT("grad", model, "--wrt", "x", "w", "-o", "g.onnx", "--json"), "g.onnx"));
+    const char *name = text_at(report, "gradients.w"), *written = scratch_copy("g.onnx", "g.onnx");
+    report = parse_json(assert_done(GRAPHOPT("run", written, "--input=x=3", "--fetch", name, "--json"), ""));
+    assert_true(number_at(report, "results.0.mean") == 216);
+    report =
+        parse_json(assert_done(GRAPHOPT("run", model, "--input=x=3", "--of=u", "--wrt=w", "--json"), ""));
+    assert_true(number_at(report, "results.1.mean") == 18);
+    assert_contains(assert_done(GRAPHOPT("grad", model, "--wrt", "x"), ""), "gradients/x  f32[2,3]\n");
+    assert_refused(GRAPHOPT("grad", model), 2, "--wrt NAME");
+    assert_refused(
+        GRAPHOPT("grad", text_model("odd.gopt", "y = Opaque(x) kind=Odd : f32[]"), "--wrt=x", "-o", "g.onnx"),
+        4, "node 'y' (Odd)");
+}
+
 TEST(one_profile_serves_every_file)
 {
     const char *out =
@@ -327,6 +345,8 @@ RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_ev
           cmocka_unit_test(an_unwritable_output_leaves_nothing),
           cmocka_unit_test(a_full_disk_takes_back_the_reports),
           cmocka_unit_test(threads_spin_briefly_unless_the_user_chose),
-          cmocka_unit_test(verify_compares_any_two_models), cmocka_unit_test(one_profile_serves_every_file),
+          cmocka_unit_test(verify_compares_any_two_models),
+          cmocka_unit_test(grad_writes_gradients_and_run_computes_them),
+          cmocka_unit_test(one_profile_serves_every_file),
           cmocka_unit_test(a_regression_is_reported_and_fails), cmocka_unit_test(gates_fail_with_status_1),
           cmocka_unit_test(whatever_layouts_are_measured_the_result_is_verified))

@@ -3,6 +3,7 @@
 #include "executor/task.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/graphdef.h"
+#include "rewriters/gradient/gradient.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,9 +22,9 @@ static const char introduction[] =
     "read as this one. Any other op, or a listed one in a form that graphopt does not know, becomes "
     "`Opaque`: it\n"
     "is written back as it was, and cannot run. *Layout* says whether a change of layout can pass through "
-    "the op.\n\n"
-    "| Op | Signature | ONNX | TensorFlow | Runs | Layout |\n"
-    "|---|---|---|---|---|---|\n";
+    "the op,\nand *Gradient* whether it can be [differentiated](gradients.md).\n\n"
+    "| Op | Signature | ONNX | TensorFlow | Runs | Layout | Gradient |\n"
+    "|---|---|---|---|---|---|---|\n";
 
 static void print_names(Op op, const char *(*name_of)(Op op, int index))
 {
@@ -43,7 +44,8 @@ static void print_row(Op op)
     printf("| %s | `%s` | ", op_info(op)->name, op_info(op)->signature);
     print_names(op, onnx_op_name);
     print_names(op, tensorflow_op_name);
-    printf("%s | %s |\n", runs ? "yes" : "no", strcmp(axis_rules[op], "axes_fixed") != 0 ? "yes" : "no");
+    printf("%s | %s | %s |\n", runs ? "yes" : "no", strcmp(axis_rules[op], "axes_fixed") != 0 ? "yes" : "no",
+           op_has_gradient(op) ? "yes" : "no");
 }
 
 static int by_name(const void *a, const void *b)
