@@ -19,6 +19,7 @@ static const struct {
     {OP_HARD_SWISH, 1},
     {OP_HARD_SIGMOID, 1, "alpha", "beta"},
     {OP_LEAKY_RELU, 1, "alpha"},
+    {OP_ELU, 1, "alpha"},
     {OP_SWISH, 1, "alpha"},
     {OP_GELU, 1, "approximate"},
     {OP_ABS, 1},
@@ -38,6 +39,12 @@ static const struct {
     {OP_MAX, 2},
     {OP_MIN, 2},
     {OP_PRELU, 2},
+    {OP_RELU_GRAD, 2},
+    {OP_RELU6_GRAD, 2},
+    {OP_LEAKY_RELU_GRAD, 2, "alpha"},
+    {OP_ELU_GRAD, 2},
+    {OP_TANH_GRAD, 2},
+    {OP_SIGMOID_GRAD, 2},
 };
 
 static int kind_of(Op op)

@@ -43,7 +43,8 @@ static bool fits_kernel(const struct CpuEntry *entry, const Call *call)
             return false;
     }
     for (int port = 0; port < node->results.count; port++)
-        if (call->out[port]->type.dtype != DT_F32 || type_count(&call->out[port]->type) <= 0)
+        if (call->out[port]->type.dtype != DT_F32 ||
+            type_count(&call->out[port]->type) < !(port > 0 && entry->takes_empty))
             return false;
     return node->operands.count > 0;
 }
@@ -78,7 +79,7 @@ static Status run_cpu(void *state, Call *call, bool *taken)
 {
     Cpu *cpu = state;
     const struct CpuEntry *entry = &cpu->isa->entries[call->node->op];
-    if (!entry->kernel || !fits_kernel(entry, call))
+    if (!entry->kernel || !(entry->any_types || fits_kernel(entry, call)))
         return GOPT_OK;
     /* oneDNN takes its number of threads from OpenMP. The host gets its own back, even if memory runs out. */
     int hosts_threads = omp_get_max_threads();

@@ -18,7 +18,8 @@ typedef struct {
     const struct CpuEntry {
         CpuKernel *kernel;
         bool floats_only; /* otherwise the operands after the first may be integers */
-        bool takes_empty; /* they may be empty */
+        bool takes_empty; /* they, and the results after the first, may be empty */
+        bool any_types;   /* the kernel sees to all that */
     } * entries;          /* by op */
 } Isa;
 

@@ -2,7 +2,7 @@
 #ifndef EXECUTOR_REFERENCE_PHILOX_H
 #define EXECUTOR_REFERENCE_PHILOX_H
 
-#include "graph/type.h"
+#include "executor/kernel.h"
 
 enum { PHILOX_BLOCK = 4 };
 
@@ -20,5 +20,8 @@ void philox_skip(Philox *philox, uint64_t blocks);
 uint32_t philox_word(Philox *philox);
 double philox_uniform(Philox *philox, DType dtype); /* in [0, 1) */
 void philox_normal_pair(Philox *philox, DType dtype, double pair[2]);
+
+/* random.c. The part of the node's stream that belongs to this run. It is kept in the call's memo. */
+Philox reserve_stream(Call *call, uint64_t draws);
 
 #endif

@@ -34,8 +34,7 @@ static Philox unseeded_stream(const Node *node)
     return philox_scrambled(hash, places);
 }
 
-/* The part of the node's stream that belongs to this run. */
-static Philox reserve_stream(Call *call, uint64_t draws)
+Philox reserve_stream(Call *call, uint64_t draws)
 {
     if (!*call->memo) {
         const Node *node = call->node;

@@ -10,8 +10,9 @@
 #define PRODUCT "product=Conv|ConvTranspose|MatMul|Gemm|FusedConv|FusedConvTranspose|FusedMatMul(...)"
 #define UNARY                                                                                                \
     "Relu|Relu6|Clip|Sigmoid|Tanh|HardSwish|HardSigmoid|LeakyRelu|Swish|Gelu|Abs|Neg|Square|Sqrt|Rsqrt|"     \
-    "Reciprocal|Exp|Erf|Erfc"
-#define STEPS UNARY "|Add|Sub|Mul|Div|SquaredDifference|Max|Min|PRelu|Chain"
+    "Reciprocal|Exp|Erf|Erfc|Elu"
+#define GRADIENTS "ReluGrad|Relu6Grad|LeakyReluGrad|EluGrad|TanhGrad|SigmoidGrad"
+#define STEPS UNARY "|Add|Sub|Mul|Div|SquaredDifference|Max|Min|PRelu|Chain|" GRADIENTS
 
 static bool is_float32(const Node *node)
 {

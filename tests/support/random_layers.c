@@ -100,10 +100,10 @@ static Item batch_norm(Builder *b, Item x)
     const char *y = node_with(b, image.onnx ? 1 : 6,
                               SAY(b, "BatchNorm(%s, %s, %s, %s, %s) %s %s", x.name, scale, scale, mean,
                                   variance, rest, image.onnx ? "" : "unbiased=1"));
-    if (!image.onnx && one_in(b, 3))
+    if (!image.onnx && one_in(b, 3)) /* with y itself as dy, all but rounding would cancel */
         y = node_with(b, 5,
-                      SAY(b, "BatchNormGrad(%s, %s, %s, %s, %s, %s) %s", y, x.name, scale, result_of(b, y, 3),
-                          result_of(b, y, 4), result_of(b, y, 5), rest));
+                      SAY(b, "BatchNormGrad(%s, %s, %s, %s, %s, %s) %s", NODE(b, "Abs(%s)", y), x.name, scale,
+                          result_of(b, y, 3), result_of(b, y, 4), result_of(b, y, 5), rest));
     return item(b, y, x.type);
 }
 

@@ -1,18 +1,18 @@
-/* Batch norm in training, and the gradients that sum over all but the channels. Each reads its images once for
- * the sums, in pieces whose order does not depend on the number of threads. */
+/* Batch norm in training, and the gradients that sum over all but the channels. Each reads its images once
+ * for the sums, in pieces whose order does not depend on the number of threads. */
 #include "executor/cpu/kernels/functions.h"
 #include "executor/cpu/kernels/reduction.h"
 #include "graph/shapes/layers.h"
 
 enum { COLUMN_PIECE = 128, ROW_PIECE = 2048, AT_ONCE = 4 };
 
-/* For each channel of each piece, the sums of a and of a * b, where b = x - center. Without `dy`, a is b too, and
- * the center is the piece's first element: that is near enough to its mean to keep the digits. */
+/* For each channel of each piece, the sums of a and of a * b, where b = x - center. Without `dy`, a is b too,
+ * and the center is the piece's first element: that is near enough to its mean to keep the digits. */
 typedef struct {
     const float *x, *dy, *centers;
-    Slabs slabs;             /* the channels are its `size` */
-    int64_t across, pieces;  /* how many pieces a row has, and each channel */
-    float *sums, *products;  /* [pieces, channels] */
+    Slabs slabs;            /* the channels are its `size` */
+    int64_t across, pieces; /* how many pieces a row has, and each channel */
+    float *sums, *products; /* [pieces, channels] */
 } Summing;
 
 typedef struct {
@@ -23,15 +23,19 @@ static Piece piece_at(const Summing *summing, int64_t index)
 {
     Slabs slabs = summing->slabs;
     if (slabs.inner == 1)
-        return (Piece){index * COLUMN_PIECE * slabs.size, at_most(COLUMN_PIECE, slabs.outer - index * COLUMN_PIECE)};
+        return (Piece){index * COLUMN_PIECE * slabs.size,
+                       at_most(COLUMN_PIECE, slabs.outer - index * COLUMN_PIECE)};
     int64_t left = index % summing->across * ROW_PIECE;
-    return (Piece){index / summing->across * slabs.size * slabs.inner + left, at_most(ROW_PIECE, slabs.inner - left)};
+    return (Piece){index / summing->across * slabs.size * slabs.inner + left,
+                   at_most(ROW_PIECE, slabs.inner - left)};
 }
 
-VECTORIZABLE void sum_columns(const Summing *summing, bool weighted, int64_t index, int64_t channel, int vectors)
+VECTORIZABLE void sum_columns(const Summing *summing, bool weighted, int64_t index, int64_t channel,
+                              int vectors)
 {
     Piece piece = piece_at(summing, index);
-    int64_t channels = summing->slabs.size, at = piece.start + channel, left = vectors > 1 ? LANES : channels - channel;
+    int64_t channels = summing->slabs.size, at = piece.start + channel,
+            left = vectors > 1 ? LANES : channels - channel;
     const float *x = summing->x, *dy = summing->dy;
     Vec centers[AT_ONCE], sums[AT_ONCE] = {0}, products[AT_ONCE] = {0};
     UNROLLED
@@ -118,7 +122,8 @@ static void find_moments(const Summing *summing, double *means, double *variance
     Slabs slabs = summing->slabs;
     for (int64_t index = 0; index < summing->pieces; index++) {
         Piece piece = piece_at(summing, index);
-        const float *sums = summing->sums + index * slabs.size, *squares = summing->products + index * slabs.size;
+        const float *sums = summing->sums + index * slabs.size,
+                    *squares = summing->products + index * slabs.size;
 #pragma omp simd
         for (int64_t c = 0; c < slabs.size; c++) {
             double shift = (double)summing->x[piece.start + c * slabs.inner] - summing->x[c * slabs.inner];
@@ -154,7 +159,8 @@ Status measure_batch(Cpu *cpu, Call *call, float *means, float *variances)
         means[c] = (float)moments[c];
         variances[c] = (float)moments[channels + c];
     }
-    double count = (double)(summing.slabs.outer * summing.slabs.inner), momentum = attr_float(call->node, "momentum");
+    double count = (double)(summing.slabs.outer * summing.slabs.inner),
+           momentum = attr_float(call->node, "momentum");
     store_statistic(call, 1, moments, 1, momentum);
     store_statistic(call, 2, moments + channels,
                     attr_int(call->node, "unbiased") && count > 1 ? count / (count - 1) : 1, momentum);
@@ -186,7 +192,8 @@ Status cpu_batch_norm_grad(Cpu *cpu, Call *call)
     const double *sums = totals_of(&summing, summing.sums, call->scratch);
     const double *products = totals_of(&summing, summing.products, call->scratch);
     const float *scale = call->in[SCALE]->data, *variance = call->in[VARIANCE]->data;
-    float *slopes = NEW_ARRAY(call->scratch, float, 3 * channels), *levels = slopes + channels, *gains = levels + channels;
+    float *slopes = NEW_ARRAY(call->scratch, float, 3 * channels), *levels = slopes + channels,
+          *gains = levels + channels;
     double count = (double)(summing.slabs.outer * summing.slabs.inner), epsilon = attr_float(node, "epsilon");
     for (int64_t c = 0; c < channels; c++) {
         double inverse = 1 / sqrt(variance[c] + epsilon);
@@ -198,11 +205,13 @@ Status cpu_batch_norm_grad(Cpu *cpu, Call *call)
     }
 
     Type type = per_channel(node, &call->in[X]->type, NULL).type;
-    Tensor mean = {type, call->in[MEAN]->data}, slope = {type, slopes}, level = {type, levels}, gain = {type, gains};
+    Tensor mean = {type, call->in[MEAN]->data}, slope = {type, slopes}, level = {type, levels},
+           gain = {type, gains};
     if (!call_overwrite(call, DY))
         call_overwrite(call, X);
     if (attr_int(node, "training"))
-        chain_floats(&through_moments, (const Tensor *[]){call->in[DY], call->in[X], &mean, &slope, &level, &gain},
+        chain_floats(&through_moments,
+                     (const Tensor *[]){call->in[DY], call->in[X], &mean, &slope, &level, &gain},
                      call->out[0]);
     else
         combine_floats(OP_MUL, call->in[DY], &gain, call->out[0]);
@@ -215,8 +224,8 @@ Status cpu_bias_add_grad(Cpu *cpu, Call *call)
     const float *dy = call->in[0]->data;
     if (slabs.inner > 1) {
         TRY(space_reserve(&cpu->workspace, slabs.outer * slabs.size * sizeof(float), call->err));
-        fold_floats(FOLD_SUM, cpu->workspace.data, dy, (Slabs){slabs.outer * slabs.size, slabs.inner, 1}, NULL,
-                    call->scratch);
+        fold_floats(FOLD_SUM, cpu->workspace.data, dy, (Slabs){slabs.outer * slabs.size, slabs.inner, 1},
+                    NULL, call->scratch);
         dy = cpu->workspace.data;
     }
     fold_floats(FOLD_SUM, call->out[0]->data, dy, (Slabs){1, slabs.outer, slabs.size}, NULL, call->scratch);

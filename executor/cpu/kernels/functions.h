@@ -32,6 +32,11 @@ VECTORIZABLE Vec vec_abs(Vec x)
     return (Vec)((VecInt)x & INT32_MAX);
 }
 
+VECTORIZABLE Vec vec_truth(VecInt condition)
+{
+    return vec_select(condition, vec_splat(1), vec_splat(0));
+}
+
 VECTORIZABLE Vec vec_sqrt(Vec x)
 {
     float lanes[LANES];
@@ -113,6 +118,16 @@ VECTORIZABLE Vec vec_exp(Vec x)
     x = vec_between(x, -104, 89);
     Vec n = x * (float)M_LOG2E + ROUNDER - ROUNDER, half = n * 0.5F + ROUNDER;
     return exp_of_rest(x, n) * power_of_two(half) * power_of_two(n - (half - ROUNDER) + ROUNDER);
+}
+
+/* For x up to 0. It is 2^n (e^rest - 1) + 2^n - 1, where the Taylor series gives the difference. */
+VECTORIZABLE Vec vec_expm1(Vec x)
+{
+    x = vec_between(x, -87, 0);
+    Vec rounded = x * (float)M_LOG2E + ROUNDER, n = rounded - ROUNDER, power = power_of_two(rounded);
+    Vec rest = x - n * 0x1.62e4p-1F - n * 0x1.7f7d1cp-20F;
+    return rest * POLYNOMIAL(rest, 1, 1 / 2.F, 1 / 6.F, 1 / 24.F, 1 / 120.F, 1 / 720.F, 1 / 5040.F) * power +
+           (power - 1);
 }
 
 /* factor * sigmoid(x) */

@@ -46,8 +46,22 @@ KERNEL(cpu_batch_norm);
 KERNEL(cpu_group_norm);
 KERNEL(cpu_layer_norm);
 
-/* Each in the file of its name */
+/* batch_statistics.c */
+KERNEL(cpu_batch_norm_grad);
+KERNEL(cpu_bias_add_grad);
+/* For a BatchNorm in training. It also stores the new running statistics. */
+Status measure_batch(Cpu *cpu, Call *call, float *means, float *variances) PER_ISA(measure_batch);
+
+/* masks.c, which checks the types itself */
+KERNEL(cpu_mask);
+KERNEL(cpu_dropout);
+KERNEL(cpu_fill);
+
+/* pool.c */
 KERNEL(cpu_pool);
+KERNEL(cpu_pool_grad);
+
+/* Each in the file of its name */
 KERNEL(cpu_resize);
 KERNEL(cpu_softmax);
 

@@ -33,7 +33,8 @@ static void map_share(const void *context, int64_t first, int64_t end)
     for (int64_t at = first * BLOCK; at < at_most(end * BLOCK, total); at += BLOCK) {
         const void *in[3];
         for (int slot = 0; slot < COUNT_OF(in); slot++)
-            in[slot] = sizes[slot] ? (const char *)call->in[slot]->data + at * sizes[slot] : (const char *)repeated[slot];
+            in[slot] = sizes[slot] ? (const char *)call->in[slot]->data + at * sizes[slot]
+                                   : (const char *)repeated[slot];
         masking->block(masking, in, at, at_most(BLOCK, total - at));
     }
 }
@@ -58,7 +59,7 @@ static bool has_types(const Call *call, const char *types)
 }
 
 #define BLOCK_FUNCTION(name, Y, A, B, formula)                                                               \
-    static void name(const Masking *masking, const void *const *in, int64_t first, int64_t count)        \
+    static void name(const Masking *masking, const void *const *in, int64_t first, int64_t count)            \
     {                                                                                                        \
         __typeof__(Y) *y = (__typeof__(Y) *)masking->call->out[0]->data + first;                             \
         const __typeof__(A) *a = in[0];                                                                      \
@@ -84,8 +85,9 @@ Status cpu_mask(Cpu *cpu, Call *call)
     static const struct {
         BlockFunction *block;
         const char *types;
-    } ops[OP_COUNT] = {[OP_GREATER] = {greater, "ffb"}, [OP_LESS] = {less, "ffb"},     [OP_EQUAL] = {equal, "ffb"},
-                       [OP_AND] = {both, "bbb"},        [OP_WHERE] = {choose, "bfff"}, [OP_CAST] = {widen, "bf"}};
+    } ops[OP_COUNT] = {
+        [OP_GREATER] = {greater, "ffb"}, [OP_LESS] = {less, "ffb"},     [OP_EQUAL] = {equal, "ffb"},
+        [OP_AND] = {both, "bbb"},        [OP_WHERE] = {choose, "bfff"}, [OP_CAST] = {widen, "bf"}};
     (void)cpu;
     Op op = call->node->op;
     return has_types(call, ops[op].types) ? map_blocks((Masking){ops[op].block, call}) : DECLINED;
@@ -97,7 +99,8 @@ static void draw_words(uint32_t *words, const Philox *stream, uint64_t first)
 #pragma omp simd
     for (int64_t i = 0; i < BLOCK / PHILOX_BLOCK; i++) {
         uint64_t low = stream->counter[0] + first + i, high = stream->counter[1] + (low < stream->counter[0]);
-        uint32_t a = low, b = low >> 32, c = high, d = high >> 32, key = stream->key, other_key = stream->key >> 32;
+        uint32_t a = low, b = low >> 32, c = high, d = high >> 32, key = stream->key,
+                 other_key = stream->key >> 32;
         UNROLLED
         for (int round = 0; round < 10; round++, key += 0x9E3779B9, other_key += 0xBB67AE85) {
             uint64_t left = (uint64_t)a * 0xD2511F53U, right = (uint64_t)c * 0xCD9E8D57U;
@@ -141,7 +144,7 @@ Status cpu_dropout(Cpu *cpu, Call *call)
         return DECLINED;
     call_overwrite(call, 0);
     return map_blocks((Masking){drop, call, reserve_stream(call, tensor_count(x)),
-                                    (uint32_t)ceil(ratio * FRACTIONS), (float)(1 / (1 - ratio))});
+                                (uint32_t)ceil(ratio * FRACTIONS), (float)(1 / (1 - ratio))});
 }
 
 Status cpu_fill(Cpu *cpu, Call *call)

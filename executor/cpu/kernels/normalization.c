@@ -16,13 +16,13 @@ static void standardize(Call *call, const Type *type, const float *centers, cons
     chain_floats(&chain, (const Tensor *[]){call->in[0], &center, &factor, &offset}, call->out[0]);
 }
 
-/* Outside training the further results are the mean and the variance, twice, and a zero. */
-static void pass_statistics(Call *call)
+/* The further results are the mean and the variance, twice, and a zero. */
+static void pass_statistics(Call *call, int first, const float *mean, const float *variance)
 {
-    for (int port = 1; port < call->node->results.count; port++) {
+    for (int port = first; port < call->node->results.count; port++) {
         Tensor *result = call->out[port];
         if (port <= 4)
-            memcpy(result->data, call->in[port % 2 ? MEAN : VARIANCE]->data, tensor_bytes(result));
+            memcpy(result->data, port % 2 ? mean : variance, tensor_bytes(result));
         else
             tensor_set_float(result, 0, 0);
     }
@@ -30,19 +30,23 @@ static void pass_statistics(Call *call)
 
 Status cpu_batch_norm(Cpu *cpu, Call *call)
 {
-    (void)cpu;
     Type type = per_channel(call->node, &call->in[0]->type, NULL).type;
     int64_t channels = type_count(&type);
-    for (int slot = SCALE; slot <= VARIANCE; slot++)
-        if (attr_int(call->node, "training") || tensor_count(call->in[slot]) != channels)
+    bool training = attr_int(call->node, "training");
+    for (int slot = SCALE; slot <= (training ? BIAS : VARIANCE); slot++)
+        if (tensor_count(call->in[slot]) != channels)
             return DECLINED;
-    float *factors = NEW_ARRAY(call->scratch, float, channels);
-    const float *scale = call->in[SCALE]->data, *variance = call->in[VARIANCE]->data;
+    float *factors = NEW_ARRAY(call->scratch, float, 3 * channels);
+    float *mean = training ? factors + channels : call->in[MEAN]->data;
+    float *variance = training ? mean + channels : call->in[VARIANCE]->data;
+    if (training)
+        TRY(measure_batch(cpu, call, mean, variance));
+    const float *scale = call->in[SCALE]->data;
     double epsilon = attr_float(call->node, "epsilon");
     for (int64_t i = 0; i < channels; i++)
         factors[i] = (float)(scale[i] / sqrt(variance[i] + epsilon));
-    standardize(call, &type, call->in[MEAN]->data, factors, call->in[BIAS]->data);
-    pass_statistics(call);
+    standardize(call, &type, mean, factors, call->in[BIAS]->data);
+    pass_statistics(call, training ? 3 : 1, mean, variance);
     return GOPT_OK;
 }
 
