@@ -59,7 +59,9 @@ static void close_cuda(void *state)
 {
     Cuda *cuda = state;
     Queue *queue = &cuda->queue;
-    (void)queue->calls->wait(queue->device, &(Error){""}); /* nobody is left to tell */
+    Error unheard;
+    (void)queue->calls->attach(queue->device, &unheard);
+    (void)queue->calls->wait(queue->device, &unheard);
     queue_close(queue);
     memory_close(&cuda->memory);
     queue->calls->close(queue->device);
@@ -93,6 +95,7 @@ static Status open_cuda(void **state, Arena *arena, const void *settings, Error 
 static Status begin_run(void *state, bool watched, Error *err)
 {
     Cuda *cuda = state;
+    TRY(cuda->queue.calls->attach(cuda->queue.device, err));
     twins_clear(&cuda->tensors);
     if (cuda->running) {
         cuda->failures++;

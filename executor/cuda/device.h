@@ -66,6 +66,8 @@ typedef struct {
     Status (*probe)(Error *err); /* GOPT_UNSUPPORTED without a driver or a device; so is `open` */
     Status (*open)(Device **out, Error *err);
     void (*close)(Device *device); /* its memory and graphs have been released */
+    /* CUDA has a current device for each thread. This makes it the caller's, as every call needs it to be. */
+    Status (*attach)(Device *device, Error *err);
 
     Status (*allocate)(Device *device, MemoryKind kind, int64_t bytes, void **out, Error *err);
     Status (*release)(Device *device, MemoryKind kind, void *memory, Error *err); /* no work still needs it */

@@ -3,6 +3,7 @@
 #include "executor/cuda/queue.h"
 #include "support/testing.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,10 +34,12 @@ struct Device {
     LIST(Region) regions;
     Deeds pending, *captured;
     double seconds;
+    pthread_t thread;
 };
 
 static Status count_call(const Device *device, const char *name, Error *err)
 {
+    bench.strays += device && !pthread_equal(device->thread, pthread_self());
     if (++bench.calls != bench.failing_call)
         return GOPT_OK;
     bench.failed = name;
@@ -107,6 +110,7 @@ static Status open_device(Device **out, Error *err)
     assert_non_null(arena);
     *out = NEW(arena, Device);
     (*out)->arena = arena;
+    (*out)->thread = pthread_self();
     bench.held++;
     return GOPT_OK;
 }
@@ -116,6 +120,13 @@ static void close_device(Device *device)
     assert_null(device->captured);
     arena_free(device->arena);
     bench.held--;
+}
+
+static Status attach(Device *device, Error *err)
+{
+    device->thread = pthread_self();
+    ENTER(device);
+    return GOPT_OK;
 }
 
 static Status allocate(Device *device, MemoryKind kind, int64_t bytes, void **out, Error *err)
@@ -269,6 +280,7 @@ static Status stop_timer(Device *device, double *seconds, Error *err)
 const DeviceCalls double_calls = {
     .open = open_device,
     .close = close_device,
+    .attach = attach,
     .allocate = allocate,
     .release = release,
     .find_engines = find_engines,

@@ -17,6 +17,7 @@ extern struct Bench {
     int64_t calls, held; /* `held`: devices, blocks and graphs */
     const char *failed;  /* the function that was made to */
     bool failed_in_capture;
+    int strays; /* calls from a thread that the device was not attached to */
     struct Tally {
         int allocations, uploads, downloads, kernels, tiled, products, convolutions, fused, waits, replays;
         int slow_engines; /* convolutions that did not get the fastest of several */

@@ -6,6 +6,7 @@
 #include "support/random_graphs.h"
 #include "verifier/trial.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 static const CudaSettings strict = {PRECISION_FP32, &double_calls};
@@ -103,6 +104,21 @@ TEST(tensors_stay_on_the_device_and_steady_runs_are_one_graph)
     assert_int_equal(assert_run_agrees(cuda, images[0]).replays, 1);
     assert_string_equal(cuda->left_to_cpu.chars, "");
     close_and_account(cuda);
+}
+
+static void *run_elsewhere(void *cuda)
+{
+    return session_run(((CudaRunner *)cuda)->runner.session, NULL, 0, NULL, &(Error){""}) ? NULL : cuda;
+}
+
+TEST(a_session_may_move_between_threads)
+{
+    CudaRunner *cuda = open_text("y = Exp(#[30])");
+    pthread_t thread;
+    void *ran = NULL;
+    assert_false(pthread_create(&thread, NULL, run_elsewhere, cuda) || pthread_join(thread, &ran));
+    close_and_account(cuda);
+    assert_true(ran && bench.tally.kernels == 1 && bench.strays == 0);
 }
 
 TEST(the_arena_holds_only_what_is_live)
@@ -414,6 +430,7 @@ TEST(the_preferred_layout_follows_the_precision)
 RUN_TESTS(cmocka_unit_test(ops_agree_with_the_reference), cmocka_unit_test(products_agree_in_half_precision),
           cmocka_unit_test(halves_round_as_the_tensors_do),
           cmocka_unit_test(tensors_stay_on_the_device_and_steady_runs_are_one_graph),
+          cmocka_unit_test(a_session_may_move_between_threads),
           cmocka_unit_test(the_arena_holds_only_what_is_live),
           cmocka_unit_test(an_op_without_a_kernel_runs_on_the_cpu_between_two_graphs),
           cmocka_unit_test(sizes_worked_out_in_floats_stay_on_the_host),

@@ -14,6 +14,8 @@ static struct Gpu {
     int driver, devices, failing_call;
     int calls, held;
     bool closing, failed;
+    int current;
+    cublasComputeType_t compute;
 } gpu;
 
 static bool fails(void)
@@ -79,6 +81,8 @@ RUNTIME(cudaEventRecord, use(stream), cudaEvent_t event, cudaStream_t stream)
 RUNTIME(cudaEventSynchronize, use(event), cudaEvent_t event)
 RUNTIME(cudaEventElapsedTime, use(start), float *milliseconds, cudaEvent_t start, cudaEvent_t end)
 RUNTIME(cudaDriverGetVersion, (*out = gpu.driver) < 0, int *out)
+RUNTIME(cudaGetDevice, (*out = gpu.current, fails()), int *out)
+RUNTIME(cudaSetDevice, (gpu.current = number, fails()), int number)
 RUNTIME(launch_kernel, use(stream), const KernelJob *job, const Addresses *data, cudaStream_t stream)
 BLAS(cublasCreate, make(out), cublasHandle_t *out)
 BLAS(cublasDestroy, unmake(handle), cublasHandle_t handle)
@@ -108,6 +112,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           long long c_stride, int count, cublasComputeType_t compute,
                                           cublasGemmAlgo_t algorithm)
 {
+    gpu.compute = compute;
+    assert_true(a_type == CUDA_R_32F && b_type == CUDA_R_32F && c_type == CUDA_R_32F);
     assert_true(lda >= (op_a ? k : m) && ldb >= (op_b ? n : k) && ldc >= m);
     for (int at = 0; at < count * m * n; at++) {
         int matrix = at / m / n, i = at % m, j = at / m % n;
@@ -136,6 +142,7 @@ TEST(what_is_missing_is_named)
 static Status use_every_call(Device *device, void **graph, Error *err)
 {
     const DeviceCalls *calls = &gopt_module;
+    TRY(calls->attach(device, err));
     for (MemoryKind kind = ON_DEVICE; kind <= PINNED_ON_HOST; kind++) {
         void *made = NULL;
         TRY(calls->allocate(device, kind, 1, &made, err));
@@ -179,6 +186,17 @@ TEST(every_status_is_checked_and_nothing_leaks)
     assert_int_equal(full, 3);
 }
 
+TEST(a_device_stays_the_one_that_was_current_when_it_was_opened)
+{
+    Device *device;
+    gpu = (struct Gpu){CUDART_VERSION, 3, .current = 2};
+    assert_ok(gopt_module.open(&device, &err));
+    gpu.current = 0;
+    assert_ok(gopt_module.attach(device, &err));
+    assert_int_equal(gpu.current, 2);
+    gopt_module.close(device);
+}
+
 TEST(row_major_products_reach_cublas_rightly)
 {
     enum { COUNT = 2, ROWS = 3, DEPTH = 4, COLUMNS = 5, ROOM = COUNT * DEPTH * COLUMNS };
@@ -198,10 +216,12 @@ TEST(row_major_products_reach_cublas_rightly)
         assert_ok(gopt_module.multiply(device, &product, &(Addresses){{actual, a, b}}, &err));
         multiply_plainly(&product, &(Addresses){{expected, a, b}});
         assert_memory_equal(actual, expected, sizeof actual);
+        assert_int_equal(gpu.compute, CUBLAS_COMPUTE_32F);
     }
     gopt_module.close(device);
 }
 
 RUN_TESTS(cmocka_unit_test(what_is_missing_is_named),
           cmocka_unit_test(every_status_is_checked_and_nothing_leaks),
+          cmocka_unit_test(a_device_stays_the_one_that_was_current_when_it_was_opened),
           cmocka_unit_test(row_major_products_reach_cublas_rightly))

@@ -9,6 +9,7 @@
 enum { BLAS_WORKSPACE_BYTES = 32 << 20 };
 
 struct Device {
+    int number;
     cudaStream_t stream;
     cudaEvent_t started, stopped;
     cublasHandle_t blas;
@@ -69,6 +70,12 @@ static void close_device(Device *device)
     free(device);
 }
 
+/* A new thread has no context either, and not all of cuDNN's engines would give it one. */
+static Status attach(Device *device, Error *err)
+{
+    return CUDA(cudaSetDevice, device->number);
+}
+
 static Status allocate(Device *device, MemoryKind kind, int64_t bytes, void **out, Error *err)
 {
     (void)device;
@@ -90,6 +97,7 @@ static Status release(Device *device, MemoryKind kind, void *memory, Error *err)
 static Status make_handles(Device *device, Error *err)
 {
     Device made = {0};
+    TRY(CUDA(cudaGetDevice, &device->number));
     TRY(CUDA(cudaStreamCreateWithFlags, &made.stream, cudaStreamNonBlocking));
     device->stream = made.stream;
     TRY(CUDA(cudaEventCreate, &made.started));
@@ -220,6 +228,7 @@ const DeviceCalls gopt_module = {
     .probe = probe,
     .open = open_device,
     .close = close_device,
+    .attach = attach,
     .allocate = allocate,
     .release = release,
     .find_engines = find_engines,
