@@ -129,8 +129,10 @@ static Visit *visit_behind(const DeviceClock *clock, const Activities *links, co
 /* cuDNN starts these on its own, around an engine that wants another layout. */
 static bool converts_layout(const char *kernel)
 {
-    static const char *const marks[] = {"nchwTo",           "nhwcTo",          "foldedNchwTo", "foldedNhwcTo",
-                                        "AddPaddingKernel", "tensorTransform", "convertTensor"};
+    static const char *const marks[] = {
+        "nchwTo",          "nhwcTo",        "foldedNchwTo",        "foldedNhwcTo",  "AddPaddingKernel",
+        "tensorTransform", "convertTensor", "genericTranspose",    "cubeTranspose", "transposeDirect",
+        "transposeBlock",  "transposeWarp", "cudnnTransposeParams"};
     for (int i = 0; i < COUNT_OF(marks); i++)
         if (strstr(kernel, marks[i]))
             return true;

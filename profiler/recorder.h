@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 /* They come in any order. Work has the `correlation` of the call that started it, and so has a LINK if that
- * call was made under a tag. */
+ * call was made under a tag. A FILL is a memset or a copy within the device, which cuDNN or cuBLAS starts
+ * as part of its work. */
 typedef struct {
     enum { ACTIVITY_NONE, ACTIVITY_LINK, ACTIVITY_KERNEL, ACTIVITY_FILL, ACTIVITY_COPY } kind;
     uint32_t correlation, stream;

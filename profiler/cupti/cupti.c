@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-enum { BUFFER_BYTES = 4 << 20 };
+/* Each lap needs a new one, which CUPTI clears inside the lap's first call: 4 MB would add 0.2 ms to it. */
+enum { BUFFER_BYTES = 256 << 10 };
 
 static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,    CUPTI_ACTIVITY_KIND_MEMCPY,  CUPTI_ACTIVITY_KIND_MEMSET,
@@ -25,7 +26,7 @@ static Records records;
 /* Without a buffer CUPTI drops records, and counts them. */
 static void CUPTIAPI lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
 {
-    RecordBuffer *buffer = calloc(1, sizeof *buffer + BUFFER_BYTES);
+    RecordBuffer *buffer = malloc(sizeof *buffer + BUFFER_BYTES);
     *bytes = buffer ? buffer->bytes : NULL;
     *size = buffer ? BUFFER_BYTES : 0;
     *most_records = 0;

@@ -37,7 +37,7 @@ static const char *copy_name(uint8_t kind)
     ((Activity){kind, (record)->correlationId, (record)->streamId, 0, (record)->start, (record)->end, name})
 
 /* The calls into the runtime and the driver are recorded only because their links come with them. Later
- * records, such as 13.2's Kernel11, have the members read here in the same places. */
+ * records, up to 13.5's Kernel13, Memcpy7 and Memset5, have the members read here in the same places. */
 static Activity activity_of(Records *records, const void *record)
 {
     const CUpti_ActivityKernel10 *kernel = record;
@@ -47,7 +47,10 @@ static Activity activity_of(Records *records, const void *record)
     switch (((const CUpti_Activity *)record)->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         return WORK(ACTIVITY_KERNEL, kernel, readable(records, kernel->name));
-    case CUPTI_ACTIVITY_KIND_MEMCPY: return WORK(ACTIVITY_COPY, copy, copy_name(copy->copyKind));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD
+                   ? WORK(ACTIVITY_FILL, copy, "copy within the device")
+                   : WORK(ACTIVITY_COPY, copy, copy_name(copy->copyKind));
     case CUPTI_ACTIVITY_KIND_MEMSET: return WORK(ACTIVITY_FILL, fill, "fill");
     case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
         return (Activity){link->externalKind == TAG_KIND ? ACTIVITY_LINK : ACTIVITY_NONE, link->correlationId,

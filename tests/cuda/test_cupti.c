@@ -95,12 +95,17 @@ static Status launch(Device *device, const KernelJob *job, const Addresses *data
     return double_calls.launch(device, job, data, err);
 }
 
+static const char *converter; /* or NULL */
+
 static Status convolve(Device *device, void *plan, const Addresses *data, Error *err)
 {
-    record_kernel("_ZN5cudnn16nchwToNhwcKernelIfEEvPT_", 30);
+    record_kernel(converter ? converter : "_ZN5cudnn16nchwToNhwcKernelIfEEvPT_", 30);
     record_kernel("sm90_xmma_fprop_implicit_gemm_nhwckrsc_nhwc", 400);
-    record_call(5);
-    PREPEND(&tape.work, CUpti_ActivityMemset4, CUPTI_ACTIVITY_KIND_MEMSET, TIMED(5, SIDE_STREAM));
+    record_call(2);
+    PREPEND(&tape.work, CUpti_ActivityMemset4, CUPTI_ACTIVITY_KIND_MEMSET, TIMED(2, SIDE_STREAM));
+    record_call(3);
+    PREPEND(&tape.work, CUpti_ActivityMemcpy6, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD,
+            TIMED(3, SIDE_STREAM));
     return double_calls.convolve(device, plan, data, err);
 }
 
@@ -213,13 +218,39 @@ TEST(kernels_go_to_their_nodes_and_streams)
             text_printf(&listing, "%s %.0f-%.0f %s '%s' %s\n", track->name, span->start * 1e6,
                         span->end * 1e6, span->category, span->node, span->title);
     assert_string_equal(listing.chars,
-                        "GPU stream 7 430-435 Kernel 'c' fill\n"
+                        "GPU stream 7 430-432 Kernel 'c' fill\n"
+                        "GPU stream 7 432-435 Kernel 'c' copy within the device\n"
                         "GPU stream 13 0-30 LayoutConversion 'c' layout conversion: void "
                         "cudnn::nchwToNhwcKernel<float>(float*)\n"
                         "GPU stream 13 30-430 Kernel 'c' sm90_xmma_fprop_implicit_gemm_nhwckrsc_nhwc\n"
                         "GPU stream 13 435-455 Kernel 'y/0/q' graphopt_map\n"
                         "GPU stream 13 455-475 Kernel 'y/0/r' graphopt_map\n"
                         "GPU stream 13 475-1475 Copy '' copy to the host\n");
+}
+
+/* The names are those in the libraries of cuDNN 9.19. */
+TEST(cudnns_kernels_that_change_a_layout_are_known)
+{
+    static const char *const names[] = {"nhwcToNchwKernel",
+                                        "nchwToFoldedNhwcKernel",
+                                        "foldedNchwToNchwKernel",
+                                        "foldedNhwcToNhwcKernel",
+                                        "nhwcAddPaddingKernel",
+                                        "tensorTransformGeneric",
+                                        "convertTensor_kernel",
+                                        "genericTranspose_kernel",
+                                        "cubeTransposeDeviceGeneric_kernel",
+                                        "transposeDirect_kernel",
+                                        "transposeBlock_kernel",
+                                        "transposeWarp_kernel",
+                                        "transpose_readWrite_alignment_kernel(cudnnTransposeParams<float>)"};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        Profile *profile;
+        converter = names[i];
+        assert_ok(profile_on_double(&profile, &err));
+        converter = NULL;
+        assert_string_equal(profile->tracks.at[1].spans.at[0].category, "LayoutConversion");
+    }
 }
 
 TEST(the_files_show_what_ran_on_the_gpu)
@@ -244,7 +275,6 @@ TEST(records_that_are_lost_or_lack_times_count_as_dropped)
     assert_ok(profile_on_double(&profile, &err));
     tape.loses_records = false;
     assert_int_equal(profile->dropped_records, 2 * 2 * (1 + 3)); /* for each of two kernels in four laps */
-    ;
     assert_node_times(profile);
 }
 
@@ -308,6 +338,7 @@ TEST(both_modules_load_and_a_missing_gpu_is_named)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(kernels_go_to_their_nodes_and_streams),
+                                       cmocka_unit_test(cudnns_kernels_that_change_a_layout_are_known),
                                        cmocka_unit_test(the_files_show_what_ran_on_the_gpu),
                                        cmocka_unit_test(records_that_are_lost_or_lack_times_count_as_dropped),
                                        cmocka_unit_test(an_unfinished_record_ends_its_buffer_alone),
