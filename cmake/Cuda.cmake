@@ -10,9 +10,13 @@ endif()
 find_package(CUDAToolkit 13 QUIET)
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
 find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${CUDAToolkit_LIBRARY_DIR})
-if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas OR NOT CUDNN_INCLUDE_DIR
+if(CUDNN_INCLUDE_DIR)
+  # Since 9.8. The module would not compile without it, and that would stop the whole build.
+  file(STRINGS ${CUDNN_INCLUDE_DIR}/cudnn_graph.h cudnn_is_recent REGEX CUDNN_ATTR_ENGINEHEUR_DEVICEPROP)
+endif()
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas OR NOT cudnn_is_recent
    OR NOT CUDNN_LIBRARY)
-  message(STATUS "Without the CUDA toolkit 13 and cuDNN 9, there is no --backend cuda.")
+  message(STATUS "Without the CUDA toolkit 13 and cuDNN 9.8, there is no --backend cuda.")
   return()
 endif()
 add_library(cuDNN::cudnn UNKNOWN IMPORTED)

@@ -149,7 +149,7 @@ void convolve_plainly(const Convolution *convolution, const Addresses *data)
             sums[i] += (convolution->has_residual ? residual[i] : 0) +
                        bias[(convolution->channels_last ? i : i / extents[OUTPUT].area) % channels];
         if (convolution->has_relu)
-            sums[i] = fmax(0, sums[i]);
+            sums[i] = sums[i] < 0 ? 0 : sums[i];
         write_element(data->at[CONVOLVED], element_of(convolution), i, (float)sums[i]);
     }
     free(sums);

@@ -58,6 +58,16 @@ TEST(products_agree_with_engines_chosen_by_timing)
     unsetenv("GRAPHOPT_CUDA_ENGINES");
 }
 
+/* It is asked to, but only its slowest engine promises that. */
+TEST(a_relu_that_cudnn_fuses_passes_nan_and_infinity_on)
+{
+    static const char *const cases[] = {
+        "y = FusedConv(#[2,4,5,5], #[4,4,3,3], f32[4]{nan, inf, -inf, 1}) activation=Relu",
+        "y = FusedConv(#[2,5,5,4], #[4,4,3,3], f32[4]{nan, inf, -inf, 1}) activation=Relu layout=nhwc", NULL};
+    for (Precision precision = PRECISION_FP32; precision <= PRECISION_TF32; precision++)
+        check_and_replay(precision, cases, tolerances[precision]);
+}
+
 static gopt_run_options on_cuda(Precision precision)
 {
     return (gopt_run_options){sizeof(gopt_run_options), "cuda", .precision = precision_names[precision]};
@@ -225,6 +235,7 @@ int main(int count, char **words)
     const struct CMUnitTest tests[] = {cmocka_unit_test(our_kernels_agree_with_the_reference),
                                        cmocka_unit_test(products_agree_in_every_precision),
                                        cmocka_unit_test(products_agree_with_engines_chosen_by_timing),
+                                       cmocka_unit_test(a_relu_that_cudnn_fuses_passes_nan_and_infinity_on),
                                        cmocka_unit_test(cost_graphs_show_only_the_outer_transposes),
                                        cmocka_unit_test(node_times_sum_to_the_time_between_two_events),
                                        cmocka_unit_test(resnet50_runs_in_both_layouts),

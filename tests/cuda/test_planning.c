@@ -3,6 +3,7 @@
 #include "cuda/cases.h"
 #include "cuda/double.h"
 #include "cuda/networks.h"
+#include "cuda/spy.h"
 #include "executor/backends/backends.h"
 #include "executor/cuda/module/module.h"
 
@@ -15,11 +16,31 @@ static Dnn dnn;
 static int planned, refused;
 static char **files;
 
+/* What cuDNN is told must mean what the double computes, which is held against the reference. */
+static void assert_described_rightly(const Convolution *convolution, void *plan)
+{
+    _Alignas(256) static float tensors[MAX_ADDRESSES][SPY_ELEMENTS], expected[SPY_ELEMENTS];
+    Addresses data;
+    for (int i = 0; i < MAX_ADDRESSES; i++) {
+        for (int j = 0; j < SPY_ELEMENTS; j++)
+            tensors[i][j] = (float)((j * j + j) / (i + 2) % 13 - 6);
+        data.at[i] = tensors[i];
+    }
+    memcpy(expected, tensors[CONVOLVED], sizeof expected);
+    assert_ok(dnn_convolve(&dnn, plan, &data, &err));
+    data.at[CONVOLVED] = expected;
+    convolve_plainly(convolution, &data);
+    Type type = TYPE_OF(DT_F32, SPY_ELEMENTS);
+    assert_tensors_close(&(Tensor){type, tensors[CONVOLVED]}, &(Tensor){type, expected}, 0);
+}
+
 static Status ask_cudnn(const Convolution *convolution, int wanted, Engines *out, Error *err)
 {
     Status status = dnn_find_engines(&dnn, convolution, wanted, out, err);
     planned += out->count > 0;
     refused += out->count == 0;
+    if (spy.interprets && out->count > 0)
+        assert_described_rightly(convolution, out->at[0].plan);
     return status;
 }
 
@@ -73,8 +94,10 @@ TEST(every_case_is_planned_in_every_precision)
             continue;
         print_message("%s\n", *line);
         const Model *model = parse_model(with_random_tensors(*line));
-        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++)
+        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++) {
+            spy.interprets = precision == PRECISION_FP32;
             assert_int_equal(assert_planned(model, precision).convolutions, 1);
+        }
     }
 }
 
@@ -129,34 +152,69 @@ TEST(cudnn_does_check_the_shapes)
                  "CUDNN_STATUS_BAD_PARAM");
 }
 
-/* In NHWC an engine for tensor cores takes the tensors as they lie, and a strict one reorders them. */
-TEST(strict_fp32_passes_over_the_engines_for_tensor_cores)
+static unsigned notes_of_engines(Direction direction, Precision precision)
 {
-    Convolution rough = three_by_three;
-    rough.precision = PRECISION_TF32;
-    Engines strict, fast;
-    assert_ok(dnn_find_engines(&dnn, &three_by_three, MAX_ENGINES, &strict, &err));
-    assert_ok(dnn_find_engines(&dnn, &rough, MAX_ENGINES, &fast, &err));
-    assert_true(strict.count > 1 && fast.count > 1);
-    print_message("workspaces: %lld and %lld\n", (long long)strict.at[0].workspace_bytes,
-                  (long long)fast.at[0].workspace_bytes);
-    assert_int_not_equal(strict.at[0].workspace_bytes, fast.at[0].workspace_bytes);
+    Convolution convolution = three_by_three;
+    convolution.direction = direction;
+    convolution.precision = precision;
+    convolution.batch = 8;
+    Engines engines;
+    spy.notes = 0;
+    assert_ok(dnn_find_engines(&dnn, &convolution, MAX_ENGINES, &engines, &err));
+    assert_true(engines.count > 1);
+    dnn_forget_plans(&dnn);
+    return spy.notes;
 }
 
-/* It cannot run without a handle, but cuDNN has taken the addresses by then. */
-TEST(a_plan_gets_as_far_as_its_execution)
+TEST(engines_give_the_same_bits_each_time_and_strict_ones_use_no_tensor_cores)
 {
-    _Alignas(256) static char memory[MAX_ADDRESSES][256];
-    Convolution fused = three_by_three;
-    fused.fused = fused.has_residual = fused.has_relu = true;
+    for (Direction direction = CONVOLVE_FORWARD; direction <= CONVOLVE_TO_FILTER; direction++) {
+        for (Precision precision = PRECISION_FP32; precision <= PRECISION_BF16; precision++) {
+            unsigned notes = notes_of_engines(direction, precision);
+            assert_int_equal(notes >> CUDNN_NUMERICAL_NOTE_TENSOR_CORE & 1, precision != PRECISION_FP32);
+            assert_false(notes >> CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC & 1);
+            assert_false(notes >> CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION & 1);
+        }
+    }
+}
+
+/* The heuristics have few engines for it, so it is quickly planned. */
+static const Convolution depthwise = {
+    CONVOLVE_FORWARD, PRECISION_TF32, true, 2, 1, 8, 8, 8, {{8, 8, 3, 1, 1, 1}, {8, 8, 3, 1, 1, 1}}, 1, 1, 1};
+
+static Status plan_and_execute(Error *err)
+{
+    _Alignas(256) static char memory[256];
     Engines engines;
-    Addresses data;
-    for (int i = 0; i < MAX_ADDRESSES; i++)
-        data.at[i] = memory[i];
-    assert_ok(dnn_find_engines(&dnn, &fused, 1, &engines, &err));
+    TRY(dnn_find_engines(&dnn, &depthwise, 1, &engines, err));
     assert_int_equal(engines.count, 1);
-    assert_fails(dnn_convolve(&dnn, engines.at[0].plan, &data, &err), GOPT_DEVICE_FAILED,
-                 "cudnnBackendExecute");
+    return dnn_convolve(&dnn, engines.at[0].plan, &(Addresses){{memory, memory, memory, memory, memory}},
+                        err);
+}
+
+/* Neither may pass for the lack of an engine, which would leave the convolution to the CPU. */
+TEST(no_memory_and_a_missing_library_are_reported_from_any_call)
+{
+    static const cudnnStatus_t failures[] = {CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED,
+                                             CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE};
+    spy = (struct Spy){0};
+    assert_ok(plan_and_execute(&err));
+    dnn_forget_plans(&dnn);
+    for (int i = 0, calls = spy.calls; i < 2 * calls; i++) {
+        spy = (struct Spy){i / 2 + 1, failures[i % 2]};
+        assert_fails(plan_and_execute(&err), GOPT_DEVICE_FAILED, cudnnGetErrorString(spy.failure));
+        dnn_forget_plans(&dnn);
+        assert_int_equal(spy.held, 0);
+    }
+}
+
+TEST(an_engine_that_does_not_compile_is_passed_over)
+{
+    spy = (struct Spy){0};
+    assert_ok(plan_and_execute(&err));
+    spy = (struct Spy){spy.plan_call, CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED};
+    assert_ok(plan_and_execute(&err));
+    assert_true(spy.plan_call > spy.failing_call);
     dnn_forget_plans(&dnn);
 }
 
@@ -172,12 +230,14 @@ TEST(the_files_are_planned)
 
 int main(int count, char **words)
 {
-    const struct CMUnitTest own[] = {cmocka_unit_test(every_case_is_planned_in_every_precision),
-                                     cmocka_unit_test(whole_networks_are_planned_in_both_layouts),
-                                     cmocka_unit_test(the_repositorys_models_are_planned),
-                                     cmocka_unit_test(cudnn_does_check_the_shapes),
-                                     cmocka_unit_test(a_plan_gets_as_far_as_its_execution),
-                                     cmocka_unit_test(strict_fp32_passes_over_the_engines_for_tensor_cores)},
+    const struct CMUnitTest own[] =
+        {cmocka_unit_test(every_case_is_planned_in_every_precision),
+         cmocka_unit_test(whole_networks_are_planned_in_both_layouts),
+         cmocka_unit_test(the_repositorys_models_are_planned),
+         cmocka_unit_test(cudnn_does_check_the_shapes),
+         cmocka_unit_test(engines_give_the_same_bits_each_time_and_strict_ones_use_no_tensor_cores),
+         cmocka_unit_test(no_memory_and_a_missing_library_are_reported_from_any_call),
+         cmocka_unit_test(an_engine_that_does_not_compile_is_passed_over)},
                             given[] = {cmocka_unit_test(the_files_are_planned)};
     files = words + 1;
     cudnnStatus_t status = describe_h100();

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    MOST_CONFIGURATIONS = 48,
+    MOST_CONFIGURATIONS = 256, /* the heuristics name about 40, and those for strict fp32 last */
     MOST_WORKSPACE = 1 << 30,
     TENSOR_ALIGNMENT_PROMISED = 16,
     FIRST_VIRTUAL = 100
@@ -233,15 +233,27 @@ static Handle operation_graph(Builder *builder, const Convolution *convolution)
     return finalize(builder, graph);
 }
 
+/* A lack of memory, or a broken installation. Going on would leave the work to the CPU and hide the cause. */
+static bool is_no_fault_of_the_engine(cudnnStatus_t status)
+{
+    return status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
+           status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ||
+           status == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE ||
+           status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED ||
+           status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH;
+}
+
 /* cuDNN says "not supported" of what it has no engine for, which is no failure. */
 static bool was_refused(Builder *builder)
 {
-    bool refused = CUDNN_STATUS_CATEGORY(builder->status) == CUDNN_STATUS_NOT_SUPPORTED;
+    bool refused = CUDNN_STATUS_CATEGORY(builder->status) == CUDNN_STATUS_NOT_SUPPORTED &&
+                   !is_no_fault_of_the_engine(builder->status);
     builder->status = refused ? CUDNN_STATUS_SUCCESS : builder->status;
     return refused;
 }
 
-/* Tensor cores multiply floats as TF32, so strict fp32 leaves their engines out. */
+/* Tensor cores multiply floats as TF32, so strict fp32 leaves their engines out. An engine that adds
+ * atomically would round differently in each run. */
 static bool is_precise_enough(Builder *builder, Handle configuration, Precision precision)
 {
     cudnnBackendNumericalNote_t notes[CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
@@ -252,6 +264,7 @@ static bool is_precise_enough(Builder *builder, Handle configuration, Precision 
         notes);
     for (int64_t i = 0; !builder->status && i < count && i < CUDNN_NUMERICAL_NOTE_TYPE_COUNT; i++)
         if (notes[i] == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+            notes[i] == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
             notes[i] == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
             (notes[i] == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && precision == PRECISION_FP32))
             return false;
@@ -272,13 +285,15 @@ static void add_engine(Builder *builder, Handle configuration, Engines *engines)
         return;
     /* The heuristics may name an engine that does not fit or compile, and there is more than one status for
      * that. */
-    if (cudnnBackendFinalize(engine.plan) != CUDNN_STATUS_SUCCESS) {
+    finalize(builder, engine.plan);
+    if (builder->status && !is_no_fault_of_the_engine(builder->status)) {
+        builder->status = CUDNN_STATUS_SUCCESS;
         destroy(&builder->made, before);
         return;
     }
     GET(builder, engine.plan, EXECUTION_PLAN_WORKSPACE_SIZE, INT64, 1, &(int64_t){0},
         &engine.workspace_bytes);
-    if (engine.workspace_bytes <= MOST_WORKSPACE)
+    if (!builder->status && engine.workspace_bytes <= MOST_WORKSPACE)
         engines->at[engines->count++] = engine;
 }
 
