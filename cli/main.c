@@ -27,7 +27,7 @@ static gopt_status obey(Arguments *arguments, bool *has_reported, gopt_error *er
     }
     Job job = {arguments};
     arguments->run.left_to_cpu = note_cpu_op;
-    arguments->run.left_to_cpu_context = &job.on_cpu;
+    arguments->run.context = &job.on_cpu;
     gopt_status status = run_job(&job, err);
     show_progress(NULL, NULL);
     if (status == GOPT_OK && arguments->json)
@@ -38,7 +38,7 @@ static gopt_status obey(Arguments *arguments, bool *has_reported, gopt_error *er
     if (status == GOPT_OK)
         status = diff_verdict(&job, err);
     free_job(&job);
-    arguments->run.left_to_cpu_context = NULL;
+    arguments->run.context = NULL;
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* One node's results: from an action of the executor's own, a back end, a reference kernel or the stand-in.
  */
 #include "executor/task.h"
+#include "graph/host_op.h"
 
 Status held_integer(const Held *held, const char *role, int64_t *value, Error *err)
 {
@@ -49,6 +50,9 @@ static Status run_on_variable(Task *task)
 
 static Status run_opaque(Task *task)
 {
+    const HostOp *op = node_host_op(task->node);
+    if (op && op->given.kernel)
+        return run_kernel(task);
     return run_message(task) ? GOPT_OK : FAIL(task->err, GOPT_UNSUPPORTED, "graphopt cannot run this op");
 }
 

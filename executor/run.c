@@ -141,6 +141,7 @@ static Status run_node(Plan *plan, const Step *step, Error *err)
 {
     const Node *node = step->node;
     Task *task = &plan->tasks[node->id];
+    TRY(check_cancel(task->session->options.cancel, task->session->options.cancel_context, err));
     bool live = find_operands(plan, task);
     if (live || node->op != OP_EXIT) /* an Exit keeps what any turn gave it */
         make_dead(task);

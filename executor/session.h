@@ -4,6 +4,7 @@
 
 #include "executor/accelerator.h"
 #include "executor/backend.h"
+#include "graph/callbacks.h"
 
 typedef struct Session Session;
 
@@ -41,6 +42,9 @@ typedef struct {
     void *left_to_cpu_context;
     /* If set, random ops draw as if so many runs had gone before, however many have. */
     const int64_t *run_number;
+
+    gopt_cancel *cancel; /* or NULL */
+    void *cancel_context;
 } SessionOptions;
 
 typedef struct {

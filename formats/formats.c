@@ -1,7 +1,9 @@
 #include "formats/formats.h"
 
+#include "formats/onnx/host_ops.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/container.h"
+#include "formats/tensorflow/host_ops.h"
 #include "graph/text.h"
 
 #include <string.h>
@@ -208,4 +210,12 @@ Status model_write_memory(Bytes *out, const Model *model, const char *extension,
             return write_model(
                 &(Writing){.model = model, .path = extension, .scratch = arena, .err = err, .memory = out});
     return FAIL(err, GOPT_USAGE, "unknown extension '%s'; use .onnx, .pb, .pbtxt, .meta or .gopt", extension);
+}
+
+void node_read_attributes(Node *node)
+{
+    if (node->graph->model->format == FORMAT_ONNX)
+        onnx_read_attributes(node);
+    else if (node->graph->model->format == FORMAT_TENSORFLOW)
+        tf_read_host_attributes(node);
 }

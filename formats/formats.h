@@ -20,4 +20,7 @@ Status model_can_write(const Model *model, const char *path, Error *err);
 /* What a file with that extension would hold; with NULL, one of the kind that the model was read from. */
 Status model_write_memory(Bytes *out, const Model *model, const char *extension, Arena *arena, Error *err);
 
+/* Gives an opaque node the attributes of its record, which is no edit. */
+void node_read_attributes(Node *node);
+
 #endif

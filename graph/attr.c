@@ -74,6 +74,20 @@ const Tensor *attr_tensor(const Node *node, const char *name)
     return attr ? attr->tensor : NULL;
 }
 
+bool attrs_equal(const Attr *a, const Attr *b)
+{
+    if (!b || a->kind != b->kind)
+        return false;
+    switch (a->kind) {
+    case ATTR_STRING: return strcmp(a->string, b->string) == 0;
+    case ATTR_INTS:
+        return a->ints.count == b->ints.count &&
+               (a->ints.count == 0 || memcmp(a->ints.at, b->ints.at, a->ints.count * sizeof(int64_t)) == 0);
+    case ATTR_TENSOR: return tensors_identical(a->tensor, b->tensor);
+    default: return a->integer == b->integer;
+    }
+}
+
 void attr_set(Node *node, Attr attr)
 {
     node_mark_edited(node);

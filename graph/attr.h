@@ -4,7 +4,7 @@
 
 #include "graph/tensor.h"
 
-typedef struct Node Node;
+typedef struct gopt_node Node;
 
 typedef struct {
     const int64_t *at;
@@ -33,6 +33,7 @@ bool attr_is(const Node *node, const char *name, const char *word);
 DType attr_dtype(const Node *node, const char *name);
 Ints attr_ints(const Node *node, const char *name);
 const Tensor *attr_tensor(const Node *node, const char *name);
+bool attrs_equal(const Attr *a, const Attr *b); /* in their values; `b` may be NULL */
 
 /* Names, strings and tensors are borrowed; lists are copied. */
 void attr_set(Node *node, Attr attr);

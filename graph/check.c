@@ -134,7 +134,7 @@ static Status check_node(const Node *node, Table *names, Error *err)
     EACH (use, node->controls)
         TRY(check_use(node, *use, NO_SLOT, err));
     EACH (attr, node->attrs)
-        if (!op_has_attribute(node->op, attr->name))
+        if (node->op != OP_OPAQUE && !op_has_attribute(node->op, attr->name))
             return BROKEN(node, err, "its op has no attribute '%s'", attr->name);
     EACH (body, node->bodies)
         if ((*body)->owner != node || (*body)->model != node->graph->model)

@@ -87,6 +87,7 @@ static Status clone_into(void *context)
     copy->made_by = source->made_by;
     copy->made_from = source->made_from;
     copy->record = source->record;
+    copy->host_ops = source->host_ops;
     EACH (alias, source->aliases)
         PUSH(copy->arena, copy->aliases, *alias);
     EACH (mapping, source->mappings)

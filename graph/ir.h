@@ -10,8 +10,8 @@
 #include <stdatomic.h>
 
 typedef struct gopt_model Model;
-typedef struct Graph Graph;
-typedef struct Value Value;
+typedef struct gopt_graph Graph;
+typedef struct gopt_value Value;
 typedef struct Use Use;
 typedef struct Lineage Lineage;
 
@@ -30,7 +30,7 @@ typedef struct {
 
 /* A node's result, or a literal: a nameless constant that no node produces. Readers make literals of what the
  * file had as an attribute but the op takes as an operand; writers spell them as the format needs. */
-struct Value {
+struct gopt_value {
     Node *producer;   /* NULL for a literal */
     int port;         /* which of its results */
     const char *name; /* or NULL; formats that name nodes instead leave it so */
@@ -51,7 +51,7 @@ struct Use {
     Use *previous, *next;
 };
 
-struct Node {
+struct gopt_node {
     Op op;
     const char *name;   /* "" if it has none; unique in a graph only where the format needs that */
     const char *device; /* "" if unplaced */
@@ -76,7 +76,7 @@ struct Node {
     int id; /* below graph->node_limit; its place in the order after model_settle() */
 };
 
-struct Graph {
+struct gopt_graph {
     Model *model;
     Node *owner; /* NULL for the main graph */
     const char *name;
@@ -131,7 +131,8 @@ struct gopt_model {
     const char *path;   /* that it was read from, for messages; or "" */
     const void *record; /* what the format's writer needs of the file */
     LIST(Mapping) mappings;
-    int64_t edits; /* goes up with every edit */
+    const Table *host_ops; /* by name, or NULL; see graph/host_op.h */
+    int64_t edits;         /* goes up with every edit */
 
     /* The last pass that changed it, and what that was given; both NULL if there was none. */
     const char *made_by;

@@ -62,8 +62,22 @@ bool node_is_on(const Node *node, const char *device_type)
     return false;
 }
 
+const OpTerms *target_terms(const Target *target, const Node *node)
+{
+    if (target->on_cpu && node_is_on(node, "CPU"))
+        return NULL;
+    const OpTerms *found = NULL;
+    EACH (terms, target->terms)
+        if (terms->layouts && (terms->op ? strcmp(terms->op, node_kind(node)) == 0 : !found || !found->op))
+            found = terms;
+    return found;
+}
+
 Layouts target_layouts(const Target *target, const Node *node)
 {
+    const OpTerms *terms = target_terms(target, node);
+    if (terms || node->op == OP_OPAQUE)
+        return terms ? terms->layouts : TAKES_BOTH;
     if (target->on_cpu && node_is_on(node, "CPU"))
         target = target->on_cpu;
     for (const struct LayoutException *exception = target->exceptions; exception->layouts; exception++)
@@ -74,6 +88,9 @@ Layouts target_layouts(const Target *target, const Node *node)
 
 bool target_has_op(const Target *target, const Model *model, Op op)
 {
+    EACH (terms, target->terms)
+        if (!terms->layouts && strcmp(terms->op, op_info(op)->name) == 0)
+            return false;
     for (const struct LateOp *late = target->late_ops; late->opset; late++)
         if (late->op == op)
             return model->opset >= late->opset;

@@ -23,6 +23,13 @@ typedef enum {
 
 enum { NEVER = INT32_MAX };
 
+/* What a host has said of an op on its own target. */
+typedef struct {
+    const char *op;  /* NULL: of every op that is not named */
+    Layouts layouts; /* 0: the target lacks the op */
+    double saving;   /* of NHWC over NCHW, in transposes of the result */
+} OpTerms;
+
 typedef struct gopt_target {
     const char *name;
     Layouts convolutions, others; /* for the ops that are BY_LAYOUT, but for the exceptions */
@@ -37,12 +44,14 @@ typedef struct gopt_target {
         Op op;
         int opset; /* the first in which it has the op and runs it well, or NEVER; 0 ends the list */
     } late_ops[16];
-    bool respelled; /* the spell pass knows the forms that run best here */
+    bool respelled;      /* the spell pass knows the forms that run best here */
+    LIST(OpTerms) terms; /* they outrank the above, and the later the earlier */
 } Target;
 
 /* Where the models of a format run. */
 const Target *target_of_format(Format format);
 
+const OpTerms *target_terms(const Target *target, const Node *node); /* for its layouts; or NULL */
 Layouts target_layouts(const Target *target, const Node *node);
 bool target_has_op(const Target *target, const Model *model, Op op);
 bool node_is_on(const Node *node, const char *device_type); /* "CPU" or "GPU" */

@@ -4,7 +4,7 @@
 #include "graph/census.h"
 #include "graph/handle.h"
 #include "graph/names.h"
-#include "graphopt/tensors.h"
+#include "graphopt/debug.h"
 #include "profiler/json.h"
 #include "profiler/watch.h"
 

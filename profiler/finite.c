@@ -1,7 +1,7 @@
 /* Finding where NaNs and infinities begin. An infinity alone may be meant, as in the mask before a softmax.
  */
 #include "graph/handle.h"
-#include "graphopt/tensors.h"
+#include "graphopt/debug.h"
 #include "profiler/watch.h"
 
 #include <inttypes.h>

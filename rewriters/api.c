@@ -1,7 +1,7 @@
 /* The public function that runs passes. */
 #include "graph/handle.h"
 #include "graph/timings.h"
-#include "rewriters/pass.h"
+#include "rewriters/plugins/registry.h"
 
 typedef struct {
     const Model *model;
@@ -34,7 +34,7 @@ static Status optimize(void *object, Arena *arena, const void *context, Error *e
 
     Registry registry = {arena};
     Pipeline pipeline;
-    TRY(register_builtin_passes(&registry, err));
+    TRY(registry_copy(&registry, options.registry, request->model, err));
     TRY(pipeline_run(&pipeline, &registry, request->model, &options, err));
 
     LIST(const gopt_transpose_reason *) reasons = {0};

@@ -1,6 +1,7 @@
 #include "rewriters/pass.h"
 
 #include "executor/inputs.h"
+#include "graph/callbacks.h"
 #include "graph/census.h"
 #include "graph/clock.h"
 #include "rewriters/opset.h"
@@ -82,6 +83,7 @@ static Status attempt_pass(void *context)
     PassRun *run = context;
     int64_t edits = run->model->edits;
     run->scratch = arena_child(run->model->arena);
+    run->pass_name = arena_printf(run->model->arena, "%s", run->pass->name);
     TRY(run->pass->run(run));
     run->changed = run->model->edits != edits;
     arena_clear(run->scratch);
@@ -137,12 +139,24 @@ static int largest_first(const void *left, const void *right)
     return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
 }
 
+static void log_record(const gopt_optimize_options *options, const gopt_pass_record *record)
+{
+    LOG(options, GOPT_LOG_INFO, "%s: from %lld nodes to %lld", record->name, (long long)record->nodes_before,
+        (long long)record->nodes_after);
+    for (size_t i = 0; i < record->effect_count; i++)
+        LOG(options, GOPT_LOG_DEBUG, "%s: %s: %lld", record->name, record->effects[i]->name,
+            (long long)record->effects[i]->count);
+    for (size_t i = 0; i < record->declined_count; i++)
+        LOG(options, GOPT_LOG_DEBUG, "%s: %s declined at '%s': %s", record->name, record->declined[i]->rule,
+            record->declined[i]->node, record->declined[i]->reason);
+}
+
 static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
 {
     const gopt_optimize_options *options = run->options;
+    TRY(check_cancel(options->cancel, options->context, run->err));
     if (options->progress)
-        options->progress(options->progress_context,
-                          arena_printf(arena, "running the %s pass", run->pass->name));
+        options->progress(options->context, arena_printf(arena, "running the %s pass", run->pass->name));
     gopt_pass_record record = {run->pass->name, clock_seconds(), model_node_count(pipeline->model, arena)};
     TRY(apply(pipeline, run, arena));
     record.seconds = clock_seconds() - record.seconds;
@@ -153,9 +167,10 @@ static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
     record.effect_count = run->effects.count;
     record.declined = run->declined.at;
     record.declined_count = run->declined.count;
+    log_record(options, &record);
     PUSH(arena, pipeline->records, arena_copy(arena, &record, sizeof record));
     if (run->changed) {
-        run->model->made_by = run->pass->name;
+        run->model->made_by = run->pass_name;
         run->model->made_from = pipeline->stage;
         pipeline->stage = run->model;
     }
@@ -178,10 +193,10 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
         TRY(run_and_record(pipeline, &(PassRun){&(Pass){"opset", opset_pass}, .options = options, .err = err},
                            arena));
 
-    /* A pass has nothing to do on what it left, or left alone, itself. */
+    /* A built-in pass has nothing to do on what it left, or left alone, itself. */
     const Model **seen = NEW_ARRAY(arena, const Model *, registry->passes.count);
     EACH (pass, passes) {
-        if (seen[*pass - registry->passes.at] == pipeline->stage)
+        if (!(*pass)->host && seen[*pass - registry->passes.at] == pipeline->stage)
             continue;
         Status status = run_and_record(pipeline, &(PassRun){*pass, .options = options, .err = err}, arena);
         if (status == GOPT_USAGE || status == GOPT_MISMATCH) /* not its fault, or named already */

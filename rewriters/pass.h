@@ -3,7 +3,7 @@
 #define REWRITERS_PASS_H
 
 #include "graph/target.h"
-#include "graphopt/optimize.h"
+#include "graphopt/pass.h"
 
 /* What passes have to tell the user. It lives in the arena of the model that the pass worked on. */
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     Arena *scratch; /* in the model's family */
     Error *err;
 
+    const char *pass_name; /* a copy that lives as long as the model */
     bool changed;
     int64_t edits_when_settled; /* a pass that changes facts only by edits may note it, to save a settling */
     LIST(gopt_effect *) effects;
@@ -42,12 +43,15 @@ struct Pass {
     const char *name;
     Status (*run)(PassRun *run);
     bool keeps_layouts; /* it moves no transpose, so the reasons for them still hold after it */
+    const char *summary;
+    const gopt_pass *host; /* NULL if it is built in */
 };
 
 typedef struct {
     Arena *arena;
     LIST(Pass) passes;
     const char *default_pipeline; /* "A,B,A" */
+    int after_early_passes;       /* the characters at its end that follow a host's early passes */
 } Registry;
 
 Status registry_add(Registry *registry, Pass pass, Error *err);

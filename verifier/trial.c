@@ -287,5 +287,7 @@ Status trial_run(Verdict *verdict, const TrialPlan *plan, Arena *arena, Error *e
     trial->options.allow_dead_outputs = true;
     Status status = compare(trial, err);
     arena_free(trial->scratch);
+    /* A cancelled run looks like a failed one, which is a finding. */
+    TRY(check_cancel(trial->options.cancel, trial->options.cancel_context, err));
     return status;
 }

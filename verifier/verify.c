@@ -43,6 +43,7 @@ static Status blame(TrialPlan plan, Arena *arena, Error *err)
             break;
         }
     }
+    TRY(check_cancel(plan.options.session.cancel, plan.options.session.cancel_context, err));
     return FAIL_IN(err, GOPT_MISMATCH, "%s: the results differ after pass '%s'", plan.original->path,
                    stages.at[guilty]->made_by);
 }
@@ -63,6 +64,8 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     if (status != GOPT_OK)
         return status == GOPT_MISMATCH ? blame(plan, arena, err) : status;
 
+    EACH (note, verdict.notes)
+        LOG(&plan.options.given, GOPT_LOG_WARNING, "%s", *note);
     verdict.public.notes = verdict.notes.at;
     verdict.public.note_count = verdict.notes.count;
     verdict.public.outputs = verdict.outputs.at;

@@ -16,7 +16,7 @@ static gopt_value *branch(Net *net, gopt_value *x, int number, Conv *shapes)
 
 static void add_scaled(Net *net, gopt_value *x, gopt_value *mixed, const char *scale)
 {
-    gopt_value *up = conv(net, "up", mixed, (Conv){(int)gopt_builder_size(net->builder, x, 1), 1});
+    gopt_value *up = conv(net, "up", mixed, (Conv){(int)gopt_value_type(x).sizes[1], 1});
     emit(net, "y", relu(net, APPLY(net, "Add", x, APPLY(net, "Mul", up, literal(net, "%s", scale)))));
 }
 

@@ -47,7 +47,7 @@ gopt_value *conv(Net *net, const char *name, gopt_value *x, Conv shape)
                    stride, dilation, dilation, top, left, top, left);
 
     int64_t sizes[] = {shape.maps, shape.maps, height, width};
-    sizes[shape.transposed ? 0 : 1] = gopt_builder_size(net->builder, x, 1);
+    sizes[shape.transposed ? 0 : 1] = gopt_value_type(x).sizes[1];
     enter(net, "%s/%s", name, shape.transposed ? "deconv" : "conv");
     gopt_value *w = gopt_builder_parameter(net->builder, "W", sizes, 4, GOPT_INIT_GLOROT, 1);
     gopt_value *operands[] = {x, w, shape.no_bias ? NULL : filled(net, "b", shape.maps, 0)};
@@ -71,9 +71,9 @@ gopt_value *conv_norm(Net *net, const char *name, gopt_value *x, Conv shape)
 gopt_value *affine(Net *net, const char *name, gopt_value *x, int outputs)
 {
     enter(net, "%s/affine", name);
-    if (gopt_builder_rank(net->builder, x) > 2)
+    if (gopt_value_type(x).rank > 2)
         x = APPLY(net, "Flatten", x, literal(net, "1"));
-    int64_t sizes[] = {gopt_builder_size(net->builder, x, 1), outputs};
+    int64_t sizes[] = {gopt_value_type(x).sizes[1], outputs};
     gopt_value *w = gopt_builder_parameter(net->builder, "W", sizes, 2, GOPT_INIT_GLOROT, 1);
     return leave(net, APPLY(net, "Gemm", x, w, filled(net, "b", outputs, 0)));
 }

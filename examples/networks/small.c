@@ -60,7 +60,7 @@ void siamese(Net *net, gopt_value *x)
 /* A bottleneck of half the maps. It is numbered after the convolution that the network starts with. */
 static gopt_value *unit(Net *net, int number, gopt_value *x, int dropped_percent)
 {
-    int maps = (int)gopt_builder_size(net->builder, x, 1);
+    int maps = (int)gopt_value_type(x).sizes[1];
     enter(net, "conv%d", number);
     gopt_value *h = elu(net, conv_norm(net, "conv1", x, (Conv){maps / 2, 1}));
     h = elu(net, conv_norm(net, "conv2", h, (Conv){maps / 2, 3, .same = true}));

@@ -99,7 +99,9 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
                                         .accelerator = entry->cuda ? &cuda_accelerator : NULL,
                                         .accelerator_settings = entry->cuda,
                                         .left_to_cpu = given->left_to_cpu,
-                                        .left_to_cpu_context = given->left_to_cpu_context};
+                                        .left_to_cpu_context = given->context,
+                                        .cancel = given->cancel,
+                                        .cancel_context = given->context};
     return entry->cuda ? with_arena(look_for_gpu, NULL, err) : GOPT_OK;
 }
 
@@ -112,8 +114,9 @@ int run_options_threads(const RunOptions *options)
 
 void report_progress(const RunOptions *options, const char *activity)
 {
+    LOG(&options->given, GOPT_LOG_DEBUG, "%s, on the %s back end", activity, options->backend);
     if (options->given.progress)
-        options->given.progress(options->given.progress_context, activity);
+        options->given.progress(options->given.context, activity);
 }
 
 static void close_deferred(void *session)
@@ -139,6 +142,8 @@ Status run_on_any_inputs(Feeds *feeds, Session *session, const Model *model, con
         Status status = session_run(session, feeds->all.at, feeds->all.count, NULL, i == 0 ? err : &later);
         if (status == GOPT_OK)
             return GOPT_OK;
+        if (status == GOPT_CANCELLED)
+            return FAIL(err, status, "cancelled");
         first = i == 0 ? status : first;
         if (feeds->given == feeds->all.count || status == GOPT_UNSUPPORTED || status == GOPT_DEVICE_FAILED)
             return FAIL_IN(err, first, "%s: cannot run it", model->path);

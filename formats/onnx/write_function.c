@@ -27,6 +27,8 @@ static void renew_imports(Writer *writer, Onnx__Function *function)
         import_domain(&imports, function->imports[i]->domain, function->imports[i]->version, writer->arena);
     if (same_text(function->domain, OWN_DOMAIN))
         import_domain(&imports, OWN_DOMAIN, 1, writer->arena);
+    EACH (domain, writer->domains)
+        import_domain(&imports, *domain, 1, writer->arena);
     SET_REPEATED(function, imports, imports);
 }
 
@@ -161,6 +163,8 @@ void write_functions(Writer *writer, Onnx__Model *model)
         PUSH(arena, functions, variant->function);
         import_domain(&imports, variant->function->domain, 1, arena);
     }
+    EACH (domain, writer->domains)
+        import_domain(&imports, *domain, 1, arena);
     SET_REPEATED(model, functions, functions);
     SET_REPEATED(model, imports, imports);
     if (functions.count)

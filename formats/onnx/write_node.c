@@ -1,6 +1,7 @@
 /* One node of the IR as a NodeProto: its record with new names, or else spelled anew. */
+#include "formats/onnx/host_ops.h"
 #include "formats/onnx/spelling.h"
-#include "formats/onnx/writer.h"
+#include "graph/host_op.h"
 
 typedef LIST(Onnx__Attribute *) Attributes;
 
@@ -69,6 +70,7 @@ static Status write_recorded(Sheet *sheet, const Node *node)
     return GOPT_OK;
 }
 
+/* For a call, and for a host's op: their inputs are the operands as they stand. */
 static Status write_call(Sheet *sheet, const Node *node)
 {
     Onnx__Node *record = start_record(sheet, node, node->record);
@@ -77,7 +79,10 @@ static Status write_call(Sheet *sheet, const Node *node)
     EACH (use, node->operands)
         PUSH(sheet->writer->arena, inputs, operand_name(sheet, node, (*use)->value, &ports.at[0]));
     SET_REPEATED(record, inputs, inputs);
-    TRY(write_variant(sheet->writer, node, record));
+    if (node->op == OP_CALL)
+        TRY(write_variant(sheet->writer, node, record));
+    else
+        onnx_write_attributes(sheet->writer, node, record);
     sheet_add_node(sheet, record);
     return GOPT_OK;
 }
@@ -303,7 +308,7 @@ static void write_copies(Sheet *sheet, const Node *node)
 static bool record_still_holds(const Node *node)
 {
     if (node->op == OP_OPAQUE)
-        return true;
+        return !node->edited || !node_host_op(node);
     return !node->edited && (!node->bodies.count || (node->op == OP_CALL && !node->bodies.at[0]->edited));
 }
 
@@ -311,7 +316,7 @@ Status write_node(Sheet *sheet, const Node *node)
 {
     if (RECORD_IS(node->record, node) && record_still_holds(node))
         return write_recorded(sheet, node);
-    if (node->op == OP_CALL)
+    if (node->op == OP_CALL || node_host_op(node))
         return write_call(sheet, node);
     if (node->op == OP_CONST || (node->op == OP_OPAQUE && node->record))
         write_constant(sheet, node);

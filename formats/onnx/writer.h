@@ -17,6 +17,7 @@ typedef struct {
     int64_t ir_version;
     LIST(Variant) variants; /* the functions made of edited bodies */
     Table function_names;
+    LIST(const char *) domains; /* of the host's ops that a pass added */
     Arena *arena;
     Error *err;
 } Writer;

@@ -188,7 +188,7 @@ static void renew_notes(const Writer *w, const Node *node, Tf__NodeDef *def)
     if (!record)
         return;
     renew_colocations(w, def);
-    if (node->op == OP_OPAQUE)
+    if (node->op == OP_OPAQUE && !node->reordered)
         return;
     if (record->spelling != w->drafts[node->id].spelling)
         tf_drop(ATTRS_OF(def), "_output_shapes", w->arena);

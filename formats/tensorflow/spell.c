@@ -1,5 +1,7 @@
 /* One node as a NodeDef: which spelling, with which attributes and which inputs. */
 #include "formats/tensorflow/export.h"
+#include "formats/tensorflow/host_ops.h"
+#include "graph/host_op.h"
 
 #include <string.h>
 
@@ -279,7 +281,10 @@ static bool try_spelling(Draft *draft, const Node *node, const Spelling *spellin
 static void keep_record(Draft *draft, const Node *node, Arena *arena)
 {
     const NodeRecord *record = tf_record(node);
-    *draft = (Draft){message_copy(&record->def, arena), record->spelling};
+    *draft = record ? (Draft){message_copy(&record->def, arena), record->spelling}
+                    : (Draft){TF_NEW(arena, NodeDef, node_def)};
+    if (node->edited && node_host_op(node))
+        tf_write_host_attributes(node, draft->def, arena);
     EACH (use, node->operands) {
         const Value *value = (*use)->value;
         if (value)
@@ -292,7 +297,10 @@ Status tf_spell(Draft *draft, const Node *node, Arena *arena, Error *err)
 {
     const NodeRecord *record = tf_record(node);
     const Spelling *own = record ? record->spelling : NULL;
-    if (record && (node->op == OP_OPAQUE || (own && !*own->name && node->op == OP_CALL))) {
+    bool is_new_host_op =
+        node_host_op(node) && !node->graph->owner; /* a function would need its results' names */
+    if (is_new_host_op ||
+        (record && (node->op == OP_OPAQUE || (own && !*own->name && node->op == OP_CALL)))) {
         keep_record(draft, node, arena);
         return GOPT_OK;
     }

@@ -52,7 +52,7 @@ static gopt_value *attempt(gopt_builder *builder, Addition addition)
     addition.builder = builder;
     if (builder->status == GOPT_OK)
         builder->status = arena_try(builder->model->arena, run_addition, &addition, &builder->err);
-    return builder->status == GOPT_OK ? (gopt_value *)addition.made : NULL;
+    return builder->status == GOPT_OK ? addition.made : NULL;
 }
 
 static const char *scoped(const gopt_builder *builder, const char *name)
@@ -287,7 +287,7 @@ static Status add_node(gopt_builder *builder, Addition *addition)
     if (node->results.count == 0) /* it can only be there for its effect */
         node_add_control(graph->sink, node);
     for (int port = 0; port < node->results.count; port++)
-        addition->results[port] = (gopt_value *)node_result(node, port);
+        addition->results[port] = node_result(node, port);
     return GOPT_OK;
 }
 
@@ -307,20 +307,6 @@ gopt_value *gopt_builder_op(gopt_builder *builder, const char *op, const char *c
     gopt_value *result = NULL;
     gopt_builder_node(builder, op, clauses, operands, operand_count, &result, 1);
     return result;
-}
-
-int gopt_builder_rank(const gopt_builder *builder, const gopt_value *value)
-{
-    return value && builder->status == GOPT_OK ? ((const Value *)value)->fact.type.rank : RANK_UNKNOWN;
-}
-
-int64_t gopt_builder_size(const gopt_builder *builder, const gopt_value *value, int axis)
-{
-    int rank = gopt_builder_rank(builder, value);
-    if (rank <= 0 || axis < -rank || axis >= rank)
-        return -1;
-    Dim size = ((const Value *)value)->fact.type.dims[axis < 0 ? axis + rank : axis];
-    return dim_is_number(size) ? size : -1;
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* Shape rules for the nodes that have bodies. They serve before a run only. */
 #include "graph/infer.h"
+#include "graph/shapes/host.h"
 #include "graph/shapes/scan.h"
 
 /* Each level of loops multiplies the rounds, so the deep ones start by assuming nothing. */
@@ -36,7 +37,7 @@ Status shape_opaque(Inference *inference)
         Graph *body = inference->node->bodies.at[i];
         infer_body(body, facts_for(inference, body, inference->node->captures));
     }
-    return GOPT_OK;
+    return shape_of_host_op(inference);
 }
 
 int chosen_body(const Node *node, const Fact *fact)

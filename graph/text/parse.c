@@ -85,7 +85,7 @@ static Status parse_attr(Scanner *scanner, Node *node)
 {
     Attr attr = {0};
     TRY(scan_name(scanner, &attr.name));
-    if (!op_has_attribute(node->op, attr.name))
+    if (node->op != OP_OPAQUE && !op_has_attribute(node->op, attr.name))
         return SYNTAX(scanner, "%s has no attribute '%s'", op_info(node->op)->name, attr.name);
     TRY(scan_expect(scanner, '='));
     TRY(scan_attr_value(scanner, &attr));

@@ -107,7 +107,9 @@ const char *tensor_print(const Tensor *tensor, Arena *arena)
 
 static void print_attr(Text *text, const Attr *attr)
 {
-    text_printf(text, " %s=", attr->name);
+    text_printf(text, " ");
+    print_name(text, attr->name);
+    text_printf(text, "=");
     switch (attr->kind) {
     case ATTR_INT: text_printf(text, "%" PRId64, attr->integer); break;
     case ATTR_FLOAT: print_real(text, attr->real, false); break;

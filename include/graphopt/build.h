@@ -6,10 +6,9 @@
 #ifndef GRAPHOPT_BUILD_H
 #define GRAPHOPT_BUILD_H
 
-#include "graphopt/model.h"
+#include "graphopt/node.h"
 
 typedef struct gopt_builder gopt_builder;
-typedef struct gopt_value gopt_value;
 
 typedef struct gopt_builder_options {
     size_t size;
@@ -66,9 +65,5 @@ GOPT_API gopt_value *gopt_builder_op(gopt_builder *builder, const char *op, cons
     gopt_builder_op(builder, op, clauses, (gopt_value *[]){__VA_ARGS__},                                     \
                     sizeof((gopt_value *[]){__VA_ARGS__}) / sizeof(gopt_value *))
 #endif
-
-/* Both give -1 where it is not a known number, or `value` is NULL. Axes may count from the end. */
-GOPT_API int gopt_builder_rank(const gopt_builder *builder, const gopt_value *value);
-GOPT_API int64_t gopt_builder_size(const gopt_builder *builder, const gopt_value *value, int axis);
 
 #endif

@@ -12,15 +12,18 @@
 #include "graphopt/hosted.h"
 #include "graphopt/inputs.h"
 #include "graphopt/model.h"
+#include "graphopt/node.h"
 #include "graphopt/optimize.h"
 #include "graphopt/parameters.h"
+#include "graphopt/registry.h"
+#include "graphopt/target.h"
 
 /* These need libgraphopt. */
 #include "graphopt/costs.h"
+#include "graphopt/debug.h"
 #include "graphopt/profile.h"
 #include "graphopt/run.h"
 #include "graphopt/session.h"
-#include "graphopt/tensors.h"
 #include "graphopt/train.h"
 #include "graphopt/verify.h"
 

@@ -67,6 +67,9 @@ GOPT_API gopt_status gopt_summarize(gopt_summary **out, const gopt_model *model,
                                     gopt_error *err);
 GOPT_API void gopt_summary_free(gopt_summary *summary);
 
+/* The summary's `transposes` alone; -1 without memory. */
+GOPT_API int64_t gopt_count_transposes(const gopt_model *model);
+
 /* What a name that gopt_model_fetch() or gopt_inputs take is called in the saved model; NULL if there is
  * none. It is the name itself, unless that is a signature's key and `path` is no SavedModel. */
 GOPT_API const char *gopt_model_saved_name(const gopt_model *model, const char *name, const char *path);

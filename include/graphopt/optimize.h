@@ -2,6 +2,7 @@
 #ifndef GRAPHOPT_OPTIMIZE_H
 #define GRAPHOPT_OPTIMIZE_H
 
+#include "graphopt/callbacks.h"
 #include "graphopt/model.h"
 
 typedef enum gopt_strategy { GOPT_STRATEGY_OPTIMAL = 0, GOPT_STRATEGY_GREEDY = 1 } gopt_strategy;
@@ -26,13 +27,14 @@ typedef struct gopt_layout_request {
     const char *name; /* NULL: every input, or every output, that is an image */
 } gopt_layout_request;
 
-/* The layouts that each op may take where the model will run. */
+/* The layouts that each op may take where the model will run; see target.h. */
 typedef struct gopt_target gopt_target;
 
 /* Measured times of nodes; see costs.h. */
 typedef struct gopt_costs gopt_costs;
 
-typedef void gopt_progress(void *context, const char *activity);
+/* A host's own passes and ops; see registry.h. */
+typedef struct gopt_registry gopt_registry;
 
 typedef struct gopt_optimize_options {
     size_t size;
@@ -45,9 +47,13 @@ typedef struct gopt_optimize_options {
     int opset;         /* raise an ONNX model to it; 0 keeps its own */
     const gopt_layout_request *requests;
     size_t request_count;
+    const gopt_costs *costs;       /* for the optimal strategy; NULL prices a transpose by its bytes */
+    const gopt_registry *registry; /* NULL: the built-in passes alone */
+
+    void *context; /* of the callbacks */
     gopt_progress *progress;
-    void *progress_context;
-    const gopt_costs *costs; /* for the optimal strategy; NULL prices a transpose by its bytes */
+    gopt_log *log;
+    gopt_cancel *cancel;
 } gopt_optimize_options;
 
 /* Something that a pass did, and how often. */

@@ -8,15 +8,17 @@ typedef struct gopt_run_options {
     size_t size;
     const char *backend; /* "cpu", the default, "cuda" or "reference" */
     int threads;         /* 0: one for each core */
-    gopt_progress *progress;
-    void *progress_context;
-    int no_memory_plan; /* every tensor gets fresh memory; the results are the same to the bit */
     /* Of the factors of convolutions and matrix products: "fp32", the default, "bf16", or on cuda "tf32" or
      * "fp16". */
     const char *precision;
-    /* If set, told of each node that the cuda back end leaves to the CPU, each time that it opens a model. */
+    int no_memory_plan; /* every tensor gets fresh memory; the results are the same to the bit */
+
+    void *context; /* of the callbacks */
+    gopt_progress *progress;
+    gopt_log *log;
+    gopt_cancel *cancel;
+    /* Told of each node that the cuda back end leaves to the CPU, each time that it opens a model. */
     void (*left_to_cpu)(void *context, const char *op);
-    void *left_to_cpu_context;
 } gopt_run_options;
 
 /* To optimize a model for a back end and a precision; NULL is the default of either. The target is never

@@ -3,9 +3,9 @@
 #define GRAPHOPT_STATUS_H
 
 #ifdef __cplusplus
-#define GOPT_API extern "C"
+#define GOPT_API extern "C" __attribute__((visibility("default")))
 #else
-#define GOPT_API extern
+#define GOPT_API extern __attribute__((visibility("default")))
 #endif
 
 typedef enum gopt_status {
@@ -15,7 +15,8 @@ typedef enum gopt_status {
     GOPT_INVALID = 3,     /* a file is unreadable, unwritable, invalid or past a limit */
     GOPT_UNSUPPORTED = 4, /* valid, but not possible here: an op that cannot run */
     GOPT_NO_MEMORY = 5,
-    GOPT_DEVICE_FAILED = 6 /* a GPU is there, but a call to it failed, or its memory ran out */
+    GOPT_DEVICE_FAILED = 6, /* a GPU is there, but a call to it failed, or its memory ran out */
+    GOPT_CANCELLED = 7      /* by the caller's own callback */
 } gopt_status;
 
 /* Filled in by a call that fails: one line that names the cause, and the file and node if there is one. */

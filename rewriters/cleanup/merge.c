@@ -70,20 +70,6 @@ static uint64_t hash_node(const Node *node, bool in_full)
     return node->op == OP_CONST ? mix_tensor(hash, node_result(node, 0)->fact.constant, in_full) : hash;
 }
 
-static bool attrs_equal(const Attr *a, const Attr *b)
-{
-    if (!b || a->kind != b->kind)
-        return false;
-    switch (a->kind) {
-    case ATTR_STRING: return strcmp(a->string, b->string) == 0;
-    case ATTR_INTS:
-        return a->ints.count == b->ints.count &&
-               (a->ints.count == 0 || memcmp(a->ints.at, b->ints.at, a->ints.count * sizeof(int64_t)) == 0);
-    case ATTR_TENSOR: return tensors_identical(a->tensor, b->tensor);
-    default: return a->integer == b->integer;
-    }
-}
-
 static bool values_equal(const Value *a, const Value *b)
 {
     return a == b ||

@@ -1,6 +1,7 @@
 /* For each transpose that remains, the nearest thing on either side that cannot have its axes the other way
  * round. */
 #include "graph/census.h"
+#include "graph/host_op.h"
 #include "rewriters/layout/pairs.h"
 #include "rewriters/layout/strategy.h"
 
@@ -49,13 +50,14 @@ static const char *why_it_cannot_move(const Node *node, Arena *arena)
 {
     if (node->pinned)
         return "is pinned";
-    if (op_is(node->op, BY_LAYOUT))
-        return arena_printf(arena, "takes %s%s%s", node_is_channels_last(node) ? "NHWC" : "NCHW",
+    if (node_layout(node))
+        return arena_printf(arena, "takes %s%s%s", node_layout(node) == TAKES_NHWC ? "NHWC" : "NCHW",
                             *node->device ? " on " : "", node->device);
     if (op_is(node->op, RANDOM))
         return "draws its numbers in this order";
     switch (node->op) {
-    case OP_OPAQUE: return "graphopt does not know";
+    case OP_OPAQUE:
+        return node_host_op(node) ? "its description lets take this order only" : "graphopt does not know";
     case OP_RESHAPE:
     case OP_FLATTEN: return "merges or splits axes that must lie in this order";
     case OP_MAT_MUL:

@@ -18,7 +18,8 @@ static Status read_constraints(Constraints *constraints, const PassRun *run)
     if (run->options->costs && run->options->costs->nodes.count > 0 &&
         run->options->strategy != GOPT_STRATEGY_GREEDY)
         constraints->prices = prices_new(run->options->costs, run->model, run->model->arena);
-    if (constraints->convolutions && !(constraints->convolutions & run->target->convolutions))
+    if (constraints->convolutions && run->target->terms.count == 0 &&
+        !(constraints->convolutions & run->target->convolutions))
         return FAIL(run->err, GOPT_UNSUPPORTED, "%s: %s has no %s convolutions", run->model->path,
                     run->target->name, layout == GOPT_LAYOUT_NCHW ? "NCHW" : "NHWC");
     return GOPT_OK;

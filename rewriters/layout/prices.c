@@ -1,5 +1,6 @@
 #include "rewriters/layout/prices.h"
 
+#include "graph/host_op.h"
 #include "graph/lineage.h"
 #include "graph/names.h"
 #include "rewriters/layout/strategy.h"
@@ -139,7 +140,7 @@ bool layout_saving(const Prices *prices, const Node *node, double *saving)
 static void add_charge(Problem *problem, Site *site, double saving)
 {
     const End *own = site->ends.at[0];
-    bool must_flip = (saving > 0) != node_is_channels_last(site->map.node);
+    bool must_flip = (saving > 0) != (node_layout(site->map.node) == TAKES_NHWC);
     Net *net = NEW(problem->arena, Net);
     End *ends = NEW_ARRAY(problem->arena, End, 2);
     *net = (Net){.root = own->net->root,
@@ -158,14 +159,27 @@ static void add_charge(Problem *problem, Site *site, double saving)
     problem->end_count += 2;
 }
 
+/* What was measured outranks what the target says. */
+static double site_saving(const Problem *problem, const Site *site)
+{
+    const Node *node = site->map.node;
+    const OpTerms *terms = node_layout(node) ? target_terms(problem->target, node) : NULL;
+    double saving = 0;
+    if (layout_saving(problem->prices, node, &saving) || !terms)
+        return saving;
+    const End *result = site->ends.at[0];
+    for (int i = site->ends.count; i-- > 0;)
+        result = site->ends.at[i]->is_result ? site->ends.at[i] : result;
+    return terms->saving * (double)result->net->weight;
+}
+
 bool choose_by_prices(Problem *problem, bool probably_done)
 {
     int real_nets = problem->nets.count;
-    for (int i = 0; problem->prices && i < problem->sites.count; i++) {
+    for (int i = 0; (problem->prices || problem->target->terms.count) && i < problem->sites.count; i++) {
         Site *site = problem->sites.at[i];
-        double saving = 0;
-        if (site->map.option_count > 1 && site->ends.count > 0 &&
-            layout_saving(problem->prices, site->map.node, &saving) && fabs(saving) >= 1)
+        double saving = site->map.option_count > 1 && site->ends.count > 0 ? site_saving(problem, site) : 0;
+        if (fabs(saving) >= 1)
             add_charge(problem, site, saving);
     }
     bool is_optimal = choose_by_cuts(problem, probably_done);

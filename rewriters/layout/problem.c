@@ -2,6 +2,7 @@
 
 #include "graph/census.h"
 #include "graph/edit.h"
+#include "graph/host_op.h"
 #include "rewriters/layout/prices.h"
 #include "rewriters/layout/respell.h"
 #include "rewriters/layout/weights.h"
@@ -327,11 +328,6 @@ static bool has_unpriced_port(const Problem *problem, const AxisMap *map)
     return false;
 }
 
-static Layouts layout_of(const Node *node)
-{
-    return node_is_channels_last(node) ? TAKES_NHWC : TAKES_NCHW;
-}
-
 /* `in_use` are the layouts of the model's convolutions, as they will be. */
 static Layouts allowed_layouts(const Node *node, const Constraints *constraints, Layouts in_use)
 {
@@ -339,20 +335,21 @@ static Layouts allowed_layouts(const Node *node, const Constraints *constraints,
     if (constraints->convolutions == TAKES_NHWC && target->on_cpu)
         target = target->on_cpu;
     Layouts possible = target_layouts(target, node), wanted = possible;
+    bool is_priced = target_terms(target, node) || layout_saving(constraints->prices, node, &(double){0});
     if (op_is(node->op, CONVOLVES))
-        wanted = constraints->convolutions                                ? constraints->convolutions
-                 : layout_saving(constraints->prices, node, &(double){0}) ? TAKES_BOTH
-                 : target->preferred                                      ? target->preferred
-                                                                          : layout_of(node);
+        wanted = constraints->convolutions ? constraints->convolutions
+                 : is_priced               ? TAKES_BOTH
+                 : target->preferred       ? target->preferred
+                                           : node_layout(node);
     else if (target->on_cpu && !constraints->convolutions && !node_is_on(node, "GPU"))
-        wanted = TAKES_NHWC | in_use | layout_of(node); /* a model that ran on a CPU still does */
+        wanted = TAKES_NHWC | in_use | node_layout(node); /* a model that ran on a CPU still does */
     return possible & wanted ? possible & wanted : possible;
 }
 
 static void add_sites(Problem *problem, Node *node, const Constraints *constraints, Layouts in_use)
 {
-    Layouts allowed = op_is(node->op, BY_LAYOUT) ? allowed_layouts(node, constraints, in_use) : TAKES_BOTH;
-    bool must_flip = allowed != TAKES_BOTH && allowed != layout_of(node);
+    Layouts allowed = node_layout(node) ? allowed_layouts(node, constraints, in_use) : TAKES_BOTH;
+    bool must_flip = allowed != TAKES_BOTH && allowed != node_layout(node);
     for (int part = 0, parts = node_axis_parts(node); part < parts; part++) {
         AxisMap map;
         if (!weights_axis_map(&map, node, problem->arena) && !node_axis_map(&map, node, part, problem->arena))
@@ -361,10 +358,11 @@ static void add_sites(Problem *problem, Node *node, const Constraints *constrain
             continue;
         if (!must_flip &&
             (node->pinned || !can_remap(&map) || reads_reference(&map) || has_unpriced_port(problem, &map))) {
-            if (!op_is(node->op, BY_LAYOUT))
+            if (!node_layout(node))
                 continue;
-            allowed = layout_of(node);
-        } else if (allowed != TAKES_BOTH && constraints->target->respelled && respell_in_any_order(&map)) {
+            allowed = node_layout(node);
+        } else if (allowed != TAKES_BOTH && constraints->target->respelled &&
+                   !target_terms(constraints->target, node) && respell_in_any_order(&map)) {
             allowed = TAKES_BOTH;
         }
         Site *site = problem_add_site(problem, &map);
@@ -382,7 +380,8 @@ Problem *problem_build(Model *model, const Constraints *constraints, Arena *aren
                          .scopes = NEW_ARRAY(arena, Scope, graphs.count),
                          .scope_count = graphs.count,
                          .batch_is_unknown = batch_is_unknown(model),
-                         .prices = constraints->prices};
+                         .prices = constraints->prices,
+                         .target = constraints->target};
     Layouts in_use = 0;
     EACH (graph, graphs) {
         find_nets(problem, &problem->scopes[(*graph)->id], *graph);

@@ -63,6 +63,7 @@ typedef struct {
     int scope_count, end_count;
     bool batch_is_unknown;
     const Prices *prices; /* or NULL */
+    const Target *target;
 } Problem;
 
 /* What the layout-sensitive nodes may and must take. */

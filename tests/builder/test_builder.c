@@ -58,11 +58,11 @@ TEST(nodes_take_absent_operands_several_results_bodies_and_control_edges)
     x = GOPT_OP(b, "Clip", "@clipped", x, NULL, gopt_builder_literal(b, "5.0"));
     gopt_builder_node(b, "Split", "after [clipped]", (gopt_value *[]){x, gopt_builder_literal(b, "0")}, 2,
                       halves, 2);
-    assert_int_equal(gopt_builder_size(b, halves[1], -1), 2);
+    assert_int_equal(gopt_value_type(halves[1]).sizes[0], 2);
     gopt_value *yes = gopt_builder_literal(b, "true");
     gopt_builder_node(b, "Assert", NULL, &yes, 1, NULL, 0);
     x = GOPT_OP(b, "If", "{ p = Input; q = Neg(p) }\r\n{ p = Input }", yes, halves[1]);
-    assert_int_equal(gopt_builder_rank(b, x), 1);
+    assert_int_equal(gopt_value_type(x).rank, 1);
     gopt_builder_output(b, "y", x);
 
     Model *model = finish(b);
@@ -79,7 +79,7 @@ TEST(a_model_outlives_its_builder_which_may_go_on)
     gopt_builder *b;
     assert_ok(gopt_builder_new(&b, NULL, &err));
     gopt_value *x = gopt_builder_input(b, "x", "f32[N]");
-    assert_int_equal(gopt_builder_size(b, x, 0), -1);
+    assert_int_equal(gopt_value_type(x).sizes[0], -1);
     Model *model;
     assert_fails(gopt_builder_finish(&model, b, &err), GOPT_USAGE, "no output");
     gopt_builder_output(b, "y", GOPT_OP(b, "Neg", "@y", x));

@@ -78,7 +78,7 @@ static gopt_optimize_options options_for(int seed, Format format)
 /* The pointwise ops share one rule, so a new one need not be in the random graphs. No file has fused ops. */
 static bool is_untried(Op op)
 {
-    return !reordered[op] && !strstr(op_info(op)->name, "Fused") && !op_is_pointwise(op) &&
+    return !reordered[op] && op != OP_OPAQUE && !strstr(op_info(op)->name, "Fused") && !op_is_pointwise(op) &&
            node_axis_parts(&(Node){op, .operands.count = 1}) > 0;
 }
 

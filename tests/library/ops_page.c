@@ -44,7 +44,8 @@ static void print_row(Op op)
     printf("| %s | `%s` | ", op_info(op)->name, op_info(op)->signature);
     print_names(op, onnx_op_name);
     print_names(op, tensorflow_op_name);
-    printf("%s | %s | %s |\n", runs ? "yes" : "no", strcmp(axis_rules[op], "axes_fixed") != 0 ? "yes" : "no",
+    printf("%s | %s | %s |\n", runs ? "yes" : "no",
+           op != OP_OPAQUE && strcmp(axis_rules[op], "axes_fixed") != 0 ? "yes" : "no",
            op_has_gradient(op) ? "yes" : "no");
 }
 

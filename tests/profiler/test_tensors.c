@@ -1,7 +1,7 @@
 #include "support/documents.h"
 
 #include "formats/npy.h"
-#include "graphopt/tensors.h"
+#include "graphopt/debug.h"
 
 static const gopt_run_options on_reference = {sizeof on_reference, .backend = "reference"};
 

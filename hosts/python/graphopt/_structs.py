@@ -73,9 +73,6 @@ class RunOptions(Structure):
         ("size", c_size_t),
         ("backend", c_char_p),
         ("threads", c_int),
-        ("progress", c_void_p),
-        ("progress_context", c_void_p),
-        ("no_memory_plan", c_int),
         ("precision", c_char_p),
     ]
 

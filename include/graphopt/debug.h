@@ -1,6 +1,6 @@
 /* Looking at the tensors inside a run. Inputs that are not given are made up. */
-#ifndef GRAPHOPT_TENSORS_H
-#define GRAPHOPT_TENSORS_H
+#ifndef GRAPHOPT_DEBUG_H
+#define GRAPHOPT_DEBUG_H
 
 #include "graphopt/run.h"
 
