@@ -6,7 +6,7 @@ SANITIZERS ?= address,undefined
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev \
                   libigraph-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev g++
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev python3-venv
 
 bench_python := build/bench-venv/bin/python

@@ -20,6 +20,7 @@ static const struct {
      "  graphopt verify FOLDER    check a test folder in ONNX's layout, gradients too"},
     {DIFF, "diff", "graphopt diff OLD NEW     find what became slower, in two cost graphs or two models"},
     {INSPECT, "inspect", "graphopt inspect MODEL    list inputs, outputs, ops and transposes"},
+    {PASSES, "passes", "graphopt passes           list the passes, those of any --plugin too"},
 };
 
 void print_help(Command command)
@@ -102,6 +103,10 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
     }
     if (arguments->command == DIFF && !arguments->other_model && !arguments->help && !arguments->version)
         return usage_error(err, "name the old file and the new one; see graphopt diff --help");
+    if (arguments->command == PASSES)
+        return arguments->model
+                   ? usage_error(err, "passes takes no model, but was given '%s'", arguments->model)
+                   : GOPT_OK;
     if (!arguments->model && !arguments->help && !arguments->version)
         return usage_error(err, "name a model; see graphopt --help");
     if ((arguments->command == GRAD || arguments->of) && !arguments->wrt.count && !arguments->help &&
@@ -147,6 +152,7 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
                   .checkpoint_every = 100,
                   .log_every = 100,
                   .frozen.at = calloc(count, sizeof(char *))},
+        .plugins.at = calloc(count, sizeof(char *)),
         .most_transposes = -1,
         .threshold = 0.05,
         .requests = calloc(count, sizeof(gopt_layout_request)),
@@ -157,7 +163,7 @@ gopt_status parse_arguments(Arguments *arguments, int count, char **words, gopt_
         arguments->json |= strcmp(words[i], "--json") == 0; /* also for an error before it */
     if (!arguments->words || !arguments->fetches.at || !arguments->input_names.at || !arguments->dumped.at ||
         !arguments->wrt.at || !arguments->cost_files.at || !arguments->train.frozen.at ||
-        !arguments->requests) {
+        !arguments->plugins.at || !arguments->requests) {
         usage_error(err, "out of memory");
         return GOPT_NO_MEMORY;
     }
@@ -177,5 +183,7 @@ void free_arguments(Arguments *arguments)
     free(arguments->cost_files.at);
     free(arguments->train.frozen.at);
     free(arguments->requests);
+    free(arguments->plugins.at);
+    gopt_registry_free(arguments->registry);
     gopt_inputs_free(arguments->inputs);
 }

@@ -18,6 +18,7 @@ typedef enum {
     OPTIMIZE = 1 << 0,
     RUN = 1 << 1,
     INSPECT = 1 << 2,
+    PASSES = 1 << 6,
     BENCH = 1 << 3,
     VERIFY = 1 << 4,
     TRAIN = 1 << 7,
@@ -47,6 +48,8 @@ typedef struct {
     bool baseline, check_finite, auto_layout;
     const char *dump_folder;
     Names dumped, cost_files;
+    Names plugins;
+    gopt_registry *registry;
     int most_transposes;   /* -1 unless given */
     double threshold;      /* a share */
     int iterations;        /* 0 unless given */
@@ -124,6 +127,12 @@ gopt_status add_gradients(Job *job, const gopt_target *target, gopt_error *err);
 gopt_status grad_command(Job *job, gopt_error *err);
 void print_gradients(const Job *job);
 json_t *gradients_json(const Job *job);
+
+/* passes.c */
+gopt_status load_plugins(Arguments *arguments, gopt_error *err);
+gopt_status bind_plugin_ops(gopt_model **model, const Arguments *arguments, gopt_error *err);
+void print_registry(const gopt_registry *registry);
+json_t *registry_json(const gopt_registry *registry);
 
 /* profiling.c */
 bool wants_profile(const Arguments *arguments);

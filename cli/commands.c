@@ -167,6 +167,7 @@ static gopt_status verify_command(Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
     TRY(load_model(&job->other_model, arguments->other_model, arguments->fetches, err));
+    TRY(bind_plugin_ops(&job->other_model, arguments, err));
     TRY(gopt_verify(&job->verification, job->model, job->other_model, arguments->inputs, &arguments->run,
                     err));
     if (job->verification->coverage != GOPT_COVERED_NONE)
@@ -190,6 +191,8 @@ static gopt_status verify_folder(Job *job, gopt_error *err)
 
 gopt_status run_job(Job *job, gopt_error *err)
 {
+    if (job->arguments->command == PASSES)
+        return GOPT_OK;
     const gopt_target *backend;
     TRY(gopt_backend_target(&backend, job->arguments->run.backend, job->arguments->run.precision, err));
     if (job->arguments->command == DIFF)
@@ -198,6 +201,7 @@ gopt_status run_job(Job *job, gopt_error *err)
         return verify_folder(job, err);
     TRY(load_model(&job->model, job->arguments->model, job->arguments->fetches, err));
     TRY(load_parameters(job, err));
+    TRY(bind_plugin_ops(&job->model, job->arguments, err));
     TRY(check_destinations(job, err));
     if (job->arguments->command & (RUN | BENCH) && job->arguments->wrt.count > 0)
         TRY(add_gradients(job, backend, err));

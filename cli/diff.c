@@ -13,6 +13,8 @@ static gopt_status diff_models(Job *job, const gopt_target *target, gopt_error *
 {
     const Arguments *arguments = job->arguments;
     TRY(load_model(&job->other_model, arguments->other_model, arguments->fetches, err));
+    TRY(bind_plugin_ops(&job->model, arguments, err));
+    TRY(bind_plugin_ops(&job->other_model, arguments, err));
     TRY(optimize_model(&job->other_optimization, job->model, arguments, target, err));
     TRY(optimize_model(&job->optimization, job->other_model, arguments, target, err));
     gopt_profile_options options = {sizeof options, arguments->iterations, .times_only = true,

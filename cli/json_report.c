@@ -178,6 +178,7 @@ static json_t *of_command(const Job *job, const gopt_summary *own)
                          "before", counts(own), "after", counts(job->after));
     case DIFF: return diff_json(job);
     case VERIFY: return json_pack("{so}", "verification", verdict(job->verification));
+    case PASSES: return registry_json(job->arguments->registry);
     default: return inspection(own);
     }
 }
@@ -187,9 +188,12 @@ gopt_status print_json_report(const Job *job, gopt_error *err)
     static const gopt_summary nothing;
     const Arguments *arguments = job->arguments;
     const gopt_summary *own = job->before ? job->before : &nothing;
-    json_t *report = json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model),
-                               "inputs", name_map(job, arguments->input_names, own->inputs, own->input_count),
-                               "outputs", name_map(job, arguments->fetches, own->outputs, own->output_count));
+    json_t *report =
+        !arguments->model
+            ? json_pack("{si}", "version", JSON_VERSION)
+            : json_pack("{si so so so}", "version", JSON_VERSION, "model", text(arguments->model), "inputs",
+                        name_map(job, arguments->input_names, own->inputs, own->input_count), "outputs",
+                        name_map(job, arguments->fetches, own->outputs, own->output_count));
     int failed = json_object_update_new(report, of_command(job, own));
     if (job->gradients)
         failed |= json_object_set_new(report, "gradients", gradients_json(job));

@@ -25,6 +25,7 @@ static gopt_status obey(Arguments *arguments, bool *has_reported, gopt_error *er
         printf("graphopt %s\n", gopt_version());
         return GOPT_OK;
     }
+    TRY(load_plugins(arguments, err));
     Job job = {arguments};
     arguments->run.left_to_cpu = note_cpu_op;
     arguments->run.context = &job.on_cpu;

@@ -237,6 +237,7 @@ void print_text_report(const Job *job)
     case GRAD: print_gradients(job); break;
     case DIFF: print_diff(job); break;
     case INSPECT: print_inspection(job); break;
+    case PASSES: print_registry(arguments->registry); break;
     }
     for (size_t i = 0; i < job->on_cpu.count; i++)
         print_line(i ? ", " : "The GPU left these ops to the CPU: ", job->on_cpu.at[i],

@@ -2,6 +2,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 add_test(NAME library_exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
+if(GRAPHOPT_SANITIZE)
+  set(host_flags -fsanitize=${GRAPHOPT_SANITIZE})
+endif()
+add_test(NAME library_installed
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${host_flags})
+
 add_executable(ops_page ops_page.c)
 target_link_libraries(ops_page PRIVATE graphopt-testing)
 add_test(NAME library_ops_page WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
