@@ -3,10 +3,22 @@
 set -eu
 fail() { echo "$*" >&2; exit 1; }
 
-for library in "$1/libgraphopt-core.so" "$1/libgraphopt.so"; do
-    symbols=$(nm -D --defined-only "$library" | cut -d ' ' -f 3)
-    echo "$symbols" | grep -qx gopt_optimize || fail "$library lacks gopt_optimize"
-    if echo "$symbols" | grep -v '^gopt_'; then fail "$library exports these as well"; fi
+here=$(dirname "$0")
+export LC_ALL=C
+
+# compare WHAT WHICH: standard input against the lines of the list whose second word matches WHICH.
+compare() {
+    unmatched=$({ sort -u; awk "/^gopt_/ && \$2 ~ /$2/ { print \$1 }" "$here/symbols.txt"; } | sort | uniq -u)
+    [ -z "$unmatched" ] || fail "$1 and tests/library/symbols.txt differ in:" $unmatched
+}
+exported() { nm -D --defined-only "$1" | cut -d ' ' -f 3; }
+
+exported "$1/libgraphopt-core.so" | compare libgraphopt-core core
+exported "$1/libgraphopt.so" | compare libgraphopt 'core|full'
+cc -E -P -I"$here/../../include" "$here/../../include/graphopt/graphopt.h" | grep ^extern |
+    grep -oE 'gopt_[a-z0-9_]+\(' | tr -d '(' | compare graphopt.h 'core|full'
+for library in libgraphopt-core libgraphopt; do
+    readelf -d "$1/$library.so" | grep -q "SONAME.*\[$library\.so\.[0-9]*\]" || fail "$library has no versioned soname"
 done
 
 needed=$(readelf -d "$1/libgraphopt-core.so" | sed -n 's/.*(NEEDED).*\[\(.*\)\.so.*/\1/p' |
