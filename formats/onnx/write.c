@@ -49,14 +49,14 @@ static Status write_default(Sheet *sheet, const Node *input, const char *name, c
 }
 
 /* Passes may change what goes in and out of a branch or a loop, and the main graph's interface on request.
- * Runtimes need the rest as it is: a loop's turn and condition, and the bodies of other ops. */
+ * Runtimes need the rest as it is: a loop's turn and condition, and the bodies of opaque ops. */
 static bool interface_may_be_stale(const Graph *graph, const Node *end, int index)
 {
     const Node *owner = graph->owner;
     if (!owner)
         return end->edited;
     bool is_control = owner->op == OP_LOOP && index < (end == graph->sink ? 1 : LOOP_CONTROLS);
-    return graph->model->main->edited && (owner->op == OP_IF || owner->op == OP_LOOP) && !is_control;
+    return graph->model->main->edited && op_is(owner->op, NESTS) && !is_control;
 }
 
 static Status write_inputs(Sheet *sheet, const Onnx__Graph *old, Descriptions *inputs)

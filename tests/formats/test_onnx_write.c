@@ -127,6 +127,24 @@ TEST(declared_types_follow_the_edits_but_the_interface_stays)
     assert_contains(onnx_outline(model), "-> y:1[1,1,1]");
 }
 
+static void assert_body_follows(const char *text, const char *inputs)
+{
+    assert_ok(model_write(in_opset(17, text), scratch_path("body.onnx"), &err));
+    Model *model = onnx_load(scratch_path("body.onnx"));
+    node_set_operand(producer_of(model, "t"), 1, literal_ints(model->main, 4, (const int64_t[]){0, 2, 3, 1}));
+    assert_contains(onnx_outline(model), inputs);
+}
+
+TEST(declared_types_in_a_body_follow_the_edits)
+{
+#define TURNED "t = Transpose(x, [0,1,3,2]); "
+    assert_body_follows(TURNED "y = Scan(t) scanned=1 { s = Input; n = Neg(s) }",
+                        "(s:1[4,4,2]) n = Neg(s); -> n:1[4,4,2]");
+    assert_body_follows(TURNED
+                        "y = Loop(2, true, t) { i = Input; c = Input; s = Input; n = Neg(s); return c, n }",
+                        "s:1[1,4,4,2])");
+}
+
 TEST(a_shape_that_cannot_be_confirmed_is_dropped)
 {
     Model *model = onnx_model(MODEL(8, 13,
@@ -201,6 +219,7 @@ RUN_TESTS(cmocka_unit_test(an_operand_is_an_attribute_or_an_input_as_the_opset_w
           cmocka_unit_test(a_body_gives_only_values_of_its_own_and_each_once),
           cmocka_unit_test(an_unedited_model_comes_back_byte_for_byte),
           cmocka_unit_test(declared_types_follow_the_edits_but_the_interface_stays),
+          cmocka_unit_test(declared_types_in_a_body_follow_the_edits),
           cmocka_unit_test(a_shape_that_cannot_be_confirmed_is_dropped),
           cmocka_unit_test(ir_version_3_lists_new_initializers_as_inputs),
           cmocka_unit_test(edited_functions_are_specialized_and_shared),
