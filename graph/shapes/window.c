@@ -235,6 +235,10 @@ static Status slide(Inference *inference, WindowAxis *axis)
     if (dim_is_number(stops) && stops < 0)
         return MISFIT(inference, "a window of %lld does not fit an image of %lld",
                       (long long)dilated_kernel(axis), (long long)axis->input);
+    /* Where the window is longer than the image, ONNX Runtime's pools stop once, so no pass may count on 0.
+     */
+    if (stops == 0 && axis->input != 0 && inference->symbols)
+        stops = DIM_UNKNOWN;
     return unify_size(inference, &axis->output, stops, "the output's sizes");
 }
 

@@ -25,6 +25,9 @@ TEST(max_pool_skips_nan_and_keeps_every_bit)
                     "i64[1,1,1]{9007199254740993}");
     assert_computes("y, i = MaxPool(u8[1,1,2]{0}, [1,1,2], [1,1,1])", "u8[1,1,1]{0}; i64[1,1,1]{0}");
     assert_computes("y = MaxPool(f32[2,0,2]{}, [1,1,2], [1,1,1])", "f32[2,0,1]{}");
+    /* ONNX's text gives 0 stops here, and ONNX Runtime 1. */
+    assert_infers("x = Input : f32[1,3,1]; y = MaxPool(x, [1,1,2], [1,1,2])", "f32[1,3,?]");
+    assert_computes("y = MaxPool(f32[1,3,1]{1}, [1,1,2], [1,1,2])", "f32[1,3,0]{}");
 }
 
 TEST(averages_count_what_they_are_told)
