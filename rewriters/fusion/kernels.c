@@ -14,9 +14,11 @@
 #define GRADIENTS "ReluGrad|Relu6Grad|LeakyReluGrad|EluGrad|TanhGrad|SigmoidGrad"
 #define STEPS UNARY "|Add|Sub|Mul|Div|SquaredDifference|Max|Min|PRelu|Chain|" GRADIENTS
 
+/* The operand counts too: the Abs of a complex number is a float. */
 static bool is_float32(const Node *node)
 {
-    return node_result(node, 0)->fact.type.dtype == DT_F32;
+    DType operand = node_operand(node, 0)->fact.type.dtype;
+    return node_result(node, 0)->fact.type.dtype == DT_F32 && operand == DT_F32;
 }
 
 /* Neither is broadcast against the other, as far as one can tell before a run. */
@@ -205,7 +207,7 @@ static Verdict fuse_chain(Rewriter *rewriter, const Match *match)
 {
     const Node *inner = matched_node(match, "inner"), *root = match->root;
     Joined joined = {0};
-    if (!is_float32(root) || !match_is_closed(match) ||
+    if (!is_float32(root) || !is_float32(inner) || !match_is_closed(match) ||
         !look_alike(&node_result(inner, 0)->fact.type, &node_result(root, 0)->fact.type) ||
         !join(&joined, inner, root))
         return NO_MATCH;

@@ -68,6 +68,8 @@ TEST(pointwise_ops_become_a_chain)
     assert_fuses("a = Add(x, v); s = Sigmoid(a); p = Mul(a, s); y = Clip(p, 0.0, 6.0)",
                  "y = Chain(x, v) steps=\"Add(0,1) Sigmoid(2) Mul(2,3) Clip(4)[0,6]\"", 1);
     assert_fuses("a = Exp(x); c = Neg(x); y = Sub(a, c)", "y = Chain(x) steps=\"Neg(0) Exp(0) Sub(2,1)\"", 1);
+    assert_fuses("z = Complex(x, x); a = Abs(z); y = Neg(a)", "y = Neg(a)", 3);
+    assert_fuses("z = Complex(x, x); a = Neg(z); y = Abs(a)", "y = Abs(a)", 3);
     assert_fuses("a = Exp(v); y = Mul(x, a)", "y = Mul(x, a)", 2);
     assert_fuses("a = Exp(x); y = Neg(a); return y, a", "y = Neg(a)", 2);
 }
