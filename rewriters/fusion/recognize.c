@@ -106,7 +106,11 @@ Value *emit_reshaped_like(Rewriter *rewriter, Value *x, Value *like)
     }
     if (unknown <= 1)
         return emit_reshaped(rewriter, x, type.rank, type.dims);
-    return EMIT(rewriter, OP_RESHAPE, x, EMIT(rewriter, OP_SHAPE, like));
+    /* ONNX has no other kind of Reshape before opset 14. */
+    int opset = rewriter->run->model->opset;
+    Node *node = BUILD(rewriter, OP_RESHAPE, x, EMIT(rewriter, OP_SHAPE, like));
+    attr_set_int(node, "zero_copies", opset > 0 && opset < 14);
+    return built(node);
 }
 
 Type type_along(const Type *type, unsigned axes)

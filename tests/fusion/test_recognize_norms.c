@@ -1,5 +1,7 @@
 #include "support/recognition.h"
 
+#include "graphopt/model.h"
+
 #define X "x = Input : f32[2,3,4]; "
 #define IMAGE "x = Input : f32[2,4,3,5]; "
 #define MEAN(axes) "m = ReduceMean(x, " axes ") keep_dims=1; d = Sub(x, m); "
@@ -43,6 +45,20 @@ TEST(layer_norm)
         "SquaredDifference(x, f); " VARIANCE(
             "[2]") "i = Rsqrt(e); k = Mul(i, w); p = Mul(x, k); o = Mul(m, k); b = Sub(w, o); y = Add(p, b)",
         "LayerNorm");
+}
+
+TEST(a_spelling_with_several_open_sizes_can_be_written_in_an_old_opset)
+{
+    const Model *models[] = {
+        assert_ops_become(FOR_ONNX(11),
+                          "i = Input : f32[N,4,H,W]; x = Transpose(i, [0,2,3,1]); " TORCH("[3]"),
+                          "Transpose Reshape ReduceMean Sub Pow ReduceMean Add Sqrt Div Shape Reshape"),
+        assert_ops_become(FOR_ONNX(11),
+                          "x = Input : f32[N,4,H,W]; y = GroupNorm(x, f32[4]{2}, f32[4]{1}) groups=2",
+                          "Reshape InstanceNorm Shape Reshape Mul Add"),
+    };
+    for (int i = 0; i < COUNT_OF(models); i++)
+        assert_ok(gopt_model_save(models[i], scratch_path("old.onnx"), &err));
 }
 
 TEST(a_scale_that_does_not_fit_stays_outside)
@@ -185,6 +201,7 @@ TEST(the_one_of_a_reciprocal_is_not_the_scale)
 RUN_TESTS(cmocka_unit_test(the_one_of_a_reciprocal_is_not_the_scale),
           cmocka_unit_test(means_written_as_global_pools), cmocka_unit_test(means_written_as_sums),
           cmocka_unit_test(layer_norm_written_as_a_batch_norm), cmocka_unit_test(layer_norm),
+          cmocka_unit_test(a_spelling_with_several_open_sizes_can_be_written_in_an_old_opset),
           cmocka_unit_test(a_scale_that_does_not_fit_stays_outside),
           cmocka_unit_test(what_only_resembles_a_norm_stays), cmocka_unit_test(a_norm_never_adds_a_transpose),
           cmocka_unit_test(layer_norm_before_its_opset), cmocka_unit_test(rms_norm),
