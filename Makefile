@@ -2,6 +2,7 @@
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
+SEED ?= 0
 SANITIZERS ?= address,undefined
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev \
@@ -17,6 +18,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 
 .PHONY: package deb wheel test-hosts
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
+.PHONY: test-random test-oracles random-sweep
 .PHONY: gpu-check gpu-bundle gpu-programs
 .NOTPARALLEL:
 
@@ -68,6 +70,18 @@ bench-profiler: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target graphopt-cli profiler_races
 	@python3 bench/check_profiler.py --help
+
+test-random: random-sweep
+	build/tests/random_sweep check $(SEED) $(or $(GRAPHS),200000) $(JOBS)
+
+test-oracles: random-sweep
+	@$(install) python3-venv
+	cmake/make-venv.sh build/oracles-venv tests/differential/requirements.txt
+	build/tests/random_sweep export $(SEED) $(or $(GRAPHS),10000) | build/oracles-venv/bin/python tests/differential/oracles.py
+
+random-sweep: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target random_sweep
 
 test-viewers: build-packages all
 	@$(install) chromium chromium-driver graphviz python3-selenium

@@ -11,7 +11,7 @@ static void check_graphs(Format format)
         RandomGraph graph = random_graph(seed, format, STEPS, arena);
         Model *result = cleaned_unverified(graph.model, arena), *reread = NULL;
         Error err;
-        if (random_graph_reread(&reread, &graph, result, &err) != GOPT_OK ||
+        if (random_graph_reread(&reread, &graph, result, NULL, &err) != GOPT_OK ||
             random_graph_compare(&graph, reread, &err) != GOPT_OK)
             fail_msg("seed %d: %s\nin:\n%s", seed, err.message, model_print(graph.model, arena, PRINT_BARE));
         arena_free(arena);

@@ -54,7 +54,7 @@ static Status check(const RandomGraph *graph, gopt_optimize_options options, con
     TRY(check_second_run(model, options, "the result", graph->arena, err));
 
     Model *written;
-    TRY(random_graph_reread(&written, graph, model, err));
+    TRY(random_graph_reread(&written, graph, model, NULL, err));
     TRY(random_graph_compare(graph, written, err));
     return check_second_run(written, options, "the file", graph->arena, err);
 }

@@ -141,7 +141,7 @@ Tensor *floats(Builder *b, Type type)
 {
     Tensor *tensor = tensor_new(b->graph->arena, type);
     for (int64_t i = 0, count = tensor_count(tensor); i < count; i++)
-        tensor_set_float(tensor, i, random_signed(&b->state));
+        tensor_set_float(tensor, i, b->ties ? (below(b, 5) - 2) / 2.0 : random_signed(&b->state));
     return tensor;
 }
 
@@ -210,6 +210,8 @@ static Item take_step(Builder *b, Item x, unsigned flags)
 {
     static const Step *const lists[] = {arithmetic_steps, movement_steps, layer_steps, control_steps,
                                         rare_steps};
+    if (b->whole_table && type_count(&x.type) <= MOST_ELEMENTS && one_in(b, 2))
+        return by_recipe(b, x, flags);
     const Step *chosen = NULL;
     for (int list = 0, total = 0; list < COUNT_OF(lists); list++)
         for (const Step *step = lists[list]; step->write; step++)
@@ -220,7 +222,7 @@ static Item take_step(Builder *b, Item x, unsigned flags)
 
 Item chain(Builder *b, Item x, unsigned flags)
 {
-    Perm perm = one_in(b, 4) ? perm_identity(x.type.rank) : some_perm(b, x.type.rank);
+    Perm perm = one_in(b, b->whole_table ? 2 : 4) ? perm_identity(x.type.rank) : some_perm(b, x.type.rank);
     Item y = take_step(b, turned(b, x, perm), flags);
     if (one_in(b, 3))
         y = take_step(b, y, flags);

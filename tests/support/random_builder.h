@@ -24,7 +24,7 @@ typedef struct {
     Format format;
     int opset, names;
     uint64_t state;
-    bool cubes, symbolic, placed;
+    bool cubes, symbolic, placed, whole_table, ties;
     Text text;
     Region region;
 } Builder;
@@ -76,9 +76,10 @@ Tensor *floats(Builder *b, Type type);
 const char *weights(Builder *b, Type type);
 
 Item turned(Builder *b, Item x, Perm perm);
-Item shaped(Builder *b, Type type);             /* an earlier tensor, a new input or a constant */
-Item chain(Builder *b, Item x, unsigned flags); /* a few steps with these flags */
-Item chain_back(Builder *b, Item x);            /* ends with the sizes of `x` */
+Item shaped(Builder *b, Type type);                 /* an earlier tensor, a new input or a constant */
+Item chain(Builder *b, Item x, unsigned flags);     /* a few steps with these flags */
+Item by_recipe(Builder *b, Item x, unsigned flags); /* `x` if none fits */
+Item chain_back(Builder *b, Item x);                /* ends with the sizes of `x` */
 
 Type without_axis(Type type, int axis);
 Type with_axis(Type type, int axis, Dim size);

@@ -1,3 +1,4 @@
+#include "support/faults.h"
 #include "support/testing.h"
 
 #include "graphopt/graphopt.h"
@@ -8,32 +9,6 @@
     "c = Conv(t, f32[4,4,1,1]{random 1}, f32[4]{0.5}); u = Transpose(c, [0,2,3,1]); "                        \
     "s = Softmax(u, 3); d = Sub(s, u); v = Transpose(d, [0,3,1,2]); y = Tanh(v)"
 
-static Node *node_of(const PassRun *run, const char *name)
-{
-    return model_find(run->model, name)->producer;
-}
-
-static Status wrong_axis(PassRun *run)
-{
-    node_set_operand(node_of(run, "s"), 1, literal_int(run->model->main, 2));
-    return GOPT_OK;
-}
-
-static Status drop_bias(PassRun *run)
-{
-    node_set_operand(node_of(run, "c"), 2, NULL);
-    return GOPT_OK;
-}
-
-static Status swap_operands(PassRun *run)
-{
-    Node *sub = node_of(run, "d");
-    Value *first = node_operand(sub, 0);
-    node_set_operand(sub, 0, node_operand(sub, 1));
-    node_set_operand(sub, 1, first);
-    return GOPT_OK;
-}
-
 static Status harmless(PassRun *run)
 {
     graph_mark_edited(run->model->main);
@@ -43,9 +18,9 @@ static Status harmless(PassRun *run)
 static void assert_blames(const char *passes, const char *pass, const char *tensor)
 {
     static const Pass all[] = {{"layout", layout_pass},
-                               {"axis", wrong_axis},
-                               {"bias", drop_bias},
-                               {"swap", swap_operands},
+                               {"axis", plant_wrong_axis},
+                               {"bias", plant_dropped_bias},
+                               {"swap", plant_swapped_operands},
                                {"harmless", harmless}};
     Registry registry = {test_arena()};
     for (int i = 0; i < COUNT_OF(all); i++)

@@ -1,0 +1,93 @@
+#include "differential/export.h"
+
+#include "differential/routes.h"
+#include "formats/formats.h"
+#include "graph/census.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+static json_t *hex(const void *bytes, size_t size, Arena *arena)
+{
+    char *digits = arena_alloc(arena, size + 1, 2);
+    for (size_t i = 0; i < 2 * size; i++)
+        digits[i] = "0123456789abcdef"[((const uint8_t *)bytes)[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return json_string_nocheck(digits);
+}
+
+/* `change` is how the result wants it transposed, or NULL. */
+static json_t *describe(const char *name, const Tensor *tensor, const Perm *change, Arena *arena)
+{
+    json_t *shape = json_array(), *perm = json_array();
+    for (int axis = 0; axis < tensor->type.rank; axis++) {
+        json_array_append_new(shape, json_integer(tensor->type.dims[axis]));
+        json_array_append_new(perm, json_integer(change ? change->axis[axis] : axis));
+    }
+    return json_pack("{ss ss so so so}", "name", name, "type", dtype_name(tensor->type.dtype), "shape", shape,
+                     "perm", perm, "data", hex(tensor->data, tensor_bytes(tensor), arena));
+}
+
+static json_t *describe_file(const Model *model, Arena *arena)
+{
+    Bytes file;
+    if (model_write_memory(&file, model, NULL, arena, &(Error){0}) != GOPT_OK)
+        return json_null();
+    return json_pack("{ss so}", "format", model->format == FORMAT_ONNX ? "onnx" : "tensorflow", "data",
+                     hex(file.data, file.size, arena));
+}
+
+/* Each runtime has its own generator. */
+static bool draws_numbers(const Model *model, Arena *arena)
+{
+    Nodes nodes = model_needed_nodes(model, arena);
+    EACH (node, nodes)
+        if (op_is((*node)->op, RANDOM) && (op_is((*node)->op, STATEFUL) || node_operand(*node, 2)))
+            return true;
+    return false;
+}
+
+static bool export_graph(uint64_t seed, Arena *arena)
+{
+    RandomGraph graph = graph_for(seed, arena);
+    Expectation expectation;
+    Error err;
+    if (graph.format == FORMAT_TEXT || (graph.format == FORMAT_ONNX && draws_numbers(graph.model, arena)) ||
+        expectation_make(&expectation, &graph, &err) != GOPT_OK)
+        return false;
+    Route route = route_for(&graph, TO_A_FILE);
+    if (graph.format == FORMAT_TENSORFLOW)
+        route.options.layout = GOPT_LAYOUT_NHWC; /* what its CPU kernels take */
+    Pipeline pipeline;
+    if (route_optimize(&pipeline, &route, &graph, &err) != GOPT_OK)
+        return false;
+
+    json_t *inputs = json_array(), *outputs = json_array();
+    for (int i = 0; i < graph.feeds.count; i++)
+        json_array_append_new(inputs, describe(graph.feeds.at[i].name, graph.feeds.at[i].tensor,
+                                               model_change(pipeline.model, true, i), arena));
+    for (int i = 0; i < graph.outputs.count; i++) {
+        const Tensor *tensor = expectation.outputs[i];
+        json_t *output = describe(graph.outputs.at[i], tensor, model_change(pipeline.model, false, i), arena);
+        json_object_set_new(
+            output, "slack",
+            hex(expectation_slack(&expectation, i), tensor_count(tensor) * sizeof(double), arena));
+        json_array_append_new(outputs, output);
+    }
+    json_t *line = json_pack("{sI ss ss sf so so so so}", "seed", (json_int_t)seed, "text", graph.text,
+                             "route", route_text(&route, arena), "tolerance", expectation.tolerance,
+                             "original", describe_file(graph.model, arena), "result",
+                             describe_file(pipeline.model, arena), "inputs", inputs, "outputs", outputs);
+    json_dumpf(line, stdout, JSON_COMPACT);
+    putchar('\n');
+    json_decref(line);
+    return true;
+}
+
+void export_graphs(uint64_t first, uint64_t count)
+{
+    for (uint64_t seed = first; count > 0; seed++) {
+        Arena *arena = arena_new();
+        count -= export_graph(seed, arena);
+        arena_free(arena);
+    }
+}
