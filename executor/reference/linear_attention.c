@@ -97,11 +97,12 @@ static void weigh(Call *call, double *scores, const Type *type)
 {
     int64_t count = type_count(type), keys = type->dims[3];
     offer_scores(call, 0, scores);
-    add_scaled(scores, 1, score_biases(call, type), count);
-    offer_scores(call, 1, scores);
     double cap = attr_float(call->node, "softcap");
     for (int64_t i = 0; cap > 0 && i < count; i++)
         scores[i] = cap * tanh(scores[i] / cap);
+    /* The mask comes after the cap, which would make its infinities finite. */
+    add_scaled(scores, 1, score_biases(call, type), count);
+    offer_scores(call, 1, scores);
     offer_scores(call, 2, scores);
     for (int64_t i = 0; i < count; i += keys)
         softmax(scores + i, keys, 1);
@@ -110,6 +111,9 @@ static void weigh(Call *call, double *scores, const Type *type)
 
 Status ref_attention(Call *call)
 {
+    int64_t stage = attr_int(call->node, "qk_matmul_output_mode");
+    if (call_result(call, 3) && attr_float(call->node, "softcap") > 0 && (stage == 1 || stage == 2))
+        return FAIL(call->err, GOPT_UNSUPPORTED, "ONNX's releases disagree on the scores around a softcap");
     Heads q = load_heads(call, 0, "q_num_heads"), k = load_with_past(call, 1), v = load_with_past(call, 2);
     store_result(call, 1, k.values);
     store_result(call, 2, v.values);

@@ -19,12 +19,22 @@ TEST(shares_heads_and_masks_keys)
 
 TEST(splits_heads_and_extends_the_past)
 {
-    assert_computes("y, k, v, s = Attention(f32[1,1,4]{-0.5, 1.25, 0.25, -0.75}, f32[1,1,2]{1, -1}, "
-                    "f32[1,1,1]{-5}, f32[1,4]{0, 1, -1, 0.5}, " KEYS ", " VALUES
-                    ") q_num_heads=2 kv_num_heads=1 is_causal=1 softcap=0.5 qk_matmul_output_mode=2",
-                    "f32[1,1,2]{21.4183, 14.8947}; f32[1,1,4,2]{-0.5, 0.25, 1, -1, -0.25, 0.5, 1, -1}; "
-                    "f32[1,1,4,1]{1, 10, 100, -5}; f32[1,2,1,4]{0.330755, -0.221064, -0.367459, -0.450252, "
-                    "-0.207626, 0.498919, -0.494714, 0.492064}");
+    assert_computes(
+        "y, k, v, s = Attention(f32[1,1,4]{-0.5, 1.25, 0.25, -0.75}, f32[1,1,2]{1, -1}, "
+        "f32[1,1,1]{-5}, f32[1,4]{0, 1, -1, 0.5}, " KEYS ", " VALUES
+        ") q_num_heads=2 kv_num_heads=1 is_causal=1 qk_matmul_output_mode=2",
+        "f32[1,1,2]{20.5593, 6.66886}; f32[1,1,4,2]{-0.5, 0.25, 1, -1, -0.25, 0.5, 1, -1}; "
+        "f32[1,1,4,1]{1, 10, 100, -5}; "
+        "f32[1,2,1,4]{0.397748, -0.237437, -0.46967, -0.737437, -0.220971, 1.70711, -1.30936, 1.20711}");
+}
+
+TEST(a_softcap_leaves_masked_keys_out)
+{
+    assert_computes("y = Attention(" QUERIES ", " KEYS ", " VALUES ") is_causal=1 softcap=0.5",
+                    "f32[1,2,2,1]{1, 6.91678, 1, 3.66138}");
+    assert_refuses("y, k, v, s = Attention(" QUERIES ", " KEYS ", " VALUES
+                   ") softcap=0.5 qk_matmul_output_mode=2",
+                   GOPT_UNSUPPORTED, "disagree");
 }
 
 TEST(rotates_pairs)
@@ -57,5 +67,5 @@ TEST(refuses_what_does_not_fit)
 }
 
 RUN_TESTS(cmocka_unit_test(shares_heads_and_masks_keys), cmocka_unit_test(splits_heads_and_extends_the_past),
-          cmocka_unit_test(rotates_pairs), cmocka_unit_test(keeps_symbols),
-          cmocka_unit_test(refuses_what_does_not_fit))
+          cmocka_unit_test(a_softcap_leaves_masked_keys_out), cmocka_unit_test(rotates_pairs),
+          cmocka_unit_test(keeps_symbols), cmocka_unit_test(refuses_what_does_not_fit))
