@@ -46,12 +46,36 @@ static bool draws_numbers(const Model *model, Arena *arena)
     return false;
 }
 
+/* A mean of no elements, say. The formats leave that open, and each runtime has its own answer. */
+static Status refuse_the_undefined(void *context, const Node *node, const Tensor *const *in,
+                                   const Tensor *const *out, Error *err)
+{
+    (void)context;
+    static const Op defined[] = {OP_SHAPE,  OP_SHAPE_N, OP_SIZE,       OP_RANK,
+                                 OP_CONCAT, OP_PAD,     OP_REDUCE_SUM, OP_FILL};
+    bool from_nothing = node->operands.count && in[0] && tensor_count(in[0]) == 0 && node->results.count &&
+                        out[0] && dtype_size(out[0]->type.dtype) && tensor_count(out[0]) > 0;
+    for (int i = 0; i < COUNT_OF(defined); i++)
+        from_nothing &= node->op != defined[i];
+    return from_nothing ? FAIL(err, GOPT_UNSUPPORTED, "it makes something of nothing") : GOPT_OK;
+}
+
+static bool has_one_answer(const RandomGraph *graph)
+{
+    Session *session;
+    Error err;
+    return !(graph->format == FORMAT_ONNX && draws_numbers(graph->model, graph->arena)) &&
+           session_open_in(&session, graph->arena, graph->model, &plain_session, &err) == GOPT_OK &&
+           random_graph_run(session, graph, graph->model, &(Observer){.ended = refuse_the_undefined}, &err) ==
+               GOPT_OK;
+}
+
 static bool export_graph(uint64_t seed, Arena *arena)
 {
     RandomGraph graph = graph_for(seed, arena);
     Expectation expectation;
     Error err;
-    if (graph.format == FORMAT_TEXT || (graph.format == FORMAT_ONNX && draws_numbers(graph.model, arena)) ||
+    if (graph.format == FORMAT_TEXT || !has_one_answer(&graph) ||
         expectation_make(&expectation, &graph, &err) != GOPT_OK)
         return false;
     Route route = route_for(&graph, TO_A_FILE);

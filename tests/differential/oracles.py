@@ -9,6 +9,8 @@ import json
 import multiprocessing
 import os
 import sys
+import warnings
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
@@ -16,6 +18,7 @@ from typing import Any
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 import numpy as np
+import onnx.reference
 import onnxruntime
 import tensorflow as tf
 
@@ -43,6 +46,11 @@ def run_onnx(file: bytes, feeds: dict[str, np.ndarray], outputs: list[str]) -> l
     return onnxruntime.InferenceSession(file, options).run(outputs, feeds)
 
 
+def run_onnx_reference(file: bytes, feeds: dict[str, np.ndarray], outputs: list[str]) -> list[np.ndarray]:
+    with warnings.catch_warnings(action="ignore"):
+        return onnx.reference.ReferenceEvaluator(file).run(outputs, feeds)
+
+
 def run_tensorflow(file: bytes, feeds: dict[str, np.ndarray], outputs: list[str]) -> list[np.ndarray]:
     def tensor(name: str) -> str:
         return name if ":" in name else f"{name}:0"
@@ -58,13 +66,13 @@ def run_tensorflow(file: bytes, feeds: dict[str, np.ndarray], outputs: list[str]
         return session.run([tensor(name) for name in outputs], {tensor(name): x for name, x in feeds.items()})
 
 
-def run(case: Record, which: str) -> list[np.ndarray]:
+def run(case: Record, which: str, runner: Callable | None = None) -> list[np.ndarray]:
     """Gives the outputs in the original's layout."""
     turned = which == "result"
     feeds = {
         x["name"]: array_of(x).transpose(x["perm"]).copy() if turned else array_of(x) for x in case["inputs"]
     }
-    runner = run_onnx if case[which]["format"] == "onnx" else run_tensorflow
+    runner = runner or (run_onnx if case[which]["format"] == "onnx" else run_tensorflow)
     try:
         outputs = runner(bytes.fromhex(case[which]["data"]), feeds, [y["name"] for y in case["outputs"]])
     except Exception as error:  # noqa: BLE001  Their errors have no base class of their own.
@@ -93,6 +101,14 @@ def difference(case: Record, actual: list[np.ndarray], expected: list[np.ndarray
     return ""
 
 
+def standard_agrees(case: Record, reference: list[np.ndarray]) -> bool:
+    """Where ONNX Runtime and graphopt differ, ONNX's own evaluator decides."""
+    try:
+        return not difference(case, run(case, "original", run_onnx_reference), reference)
+    except RefusedError:
+        return False
+
+
 def judge(case: Record) -> tuple[str, str]:
     """The outcome, and what there is to say about it."""
     reference = [array_of(output) for output in case["outputs"]]
@@ -103,17 +119,18 @@ def judge(case: Record) -> tuple[str, str]:
     try:
         after = run(case, "result") if case["result"] else None
     except RefusedError as refusal:
-        return ("both are refused", reason) if before is None else ("the result is refused", str(refusal))
+        if before is None:
+            return "both are refused", reason
+        lacks_kernel = "--opset" in case["route"] and "NOT_IMPLEMENTED" in str(refusal)
+        return "the runtime lacks the raised opset" if lacks_kernel else "the result is refused", str(refusal)
     if before is None and after is None:
         return "both are refused", reason
-    if before is None:
-        how = difference(case, after, reference)
-        return ("graphopt's executor differs", how) if how else ("only the result runs, and agrees", reason)
-    if how := difference(case, before, reference):
-        return "graphopt's executor differs", how
-    if after is not None and (how := difference(case, after, before)):
+    if before is not None and after is not None and (how := difference(case, after, before)):
         return "the result differs", how
-    return "all agree", ""
+    if how := difference(case, after if before is None else before, reference):
+        cleared = case["original"]["format"] == "onnx" and standard_agrees(case, reference)
+        return "the runtime departs from the standard" if cleared else "graphopt's executor differs", how
+    return ("only the result runs, and agrees", reason) if before is None else ("all agree", "")
 
 
 def main() -> int:

@@ -95,15 +95,16 @@ static Item batch_norm(Builder *b, Item x)
     Image image = image_of(b, x);
     const char *scale = per_channel(b, &image), *mean = per_channel(b, &image),
                *variance = NODE(b, "Exp(%s)", scale);
-    const char *rest =
-        SAY(b, "%s spatial=%d training=%d", image.layout, image.spatial, !image.onnx && one_in(b, 3));
+    bool training = !image.onnx && one_in(b, 3); /* without, TensorFlow leaves the saved statistics unset */
+    const char *rest = SAY(b, "%s spatial=%d training=%d", image.layout, image.spatial, training);
     const char *y = node_with(b, image.onnx ? 1 : 6,
                               SAY(b, "BatchNorm(%s, %s, %s, %s, %s) %s %s", x.name, scale, scale, mean,
                                   variance, rest, image.onnx ? "" : "unbiased=1"));
     if (!image.onnx && one_in(b, 3)) /* with y itself as dy, all but rounding would cancel */
         y = node_with(b, 5,
                       SAY(b, "BatchNormGrad(%s, %s, %s, %s, %s, %s) %s", NODE(b, "Abs(%s)", y), x.name, scale,
-                          result_of(b, y, 3), result_of(b, y, 4), result_of(b, y, 5), rest));
+                          training ? result_of(b, y, 3) : mean, training ? result_of(b, y, 4) : variance,
+                          result_of(b, y, 5), rest));
     return item(b, y, x.type);
 }
 
