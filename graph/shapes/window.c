@@ -147,7 +147,8 @@ static Status convolution_channels(Inference *inference, const Sides *sides, Win
         groups = implied ? dim_divide_exactly(inference->symbols, window->input_channels, per_group) : 1;
     }
     Dim inputs = dim_multiply(inference->symbols, groups, per_group);
-    if (inputs == DIM_UNKNOWN && dim_is_number(per_group) && dim_is_number(window->input_channels))
+    if (window->filter != FILTER_HWCM && inputs == DIM_UNKNOWN && dim_is_number(per_group) &&
+        dim_is_number(window->input_channels))
         return MISFIT(inference, "%lld input channels do not split into the filter's groups of %lld",
                       (long long)window->input_channels, (long long)per_group);
     TRY(unify_size(inference, &window->input_channels, inputs, "the input channels"));

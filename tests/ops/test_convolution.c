@@ -12,6 +12,11 @@ TEST(convolves_in_both_layouts)
     assert_computes("y = Conv(f32[1,2,4,3]{-2, 1, 4, -4, -1, 2, 5, -3, 0, 3, -5, -2, 5, -3, 0, 3, -5, -2, 1, "
                     "4, -4, -1, 2, 5}, " HWIO ") filter=hwio strides=[2,2] padding=same_upper",
                     "f32[1,1,2,2]{45, -14, -73, 8}");
+    assert_infers(
+        "x = Input : f32[1,4,4,3]; w = Input : f32[1,1,?,2]; y = Conv(x, w) layout=nhwc filter=hwcm",
+        "f32[1,4,4,?]");
+    assert_infers("x = Input : f32[1,4,4,3]; w = Input : f32[*]; y = Conv(x, w) layout=nhwc filter=hwcm",
+                  "f32[1,?,?,?]");
     assert_computes("y = Conv(" NHWC ", " HWIO ") layout=nhwc filter=hwcm",
                     "f32[1,3,2,2]{7, 38, 25, -7, -16, 13, 13, 23, -50, -23, 1, 9}");
     assert_computes("y = Conv(" NHWC
