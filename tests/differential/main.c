@@ -3,6 +3,7 @@
 #include "differential/sweep.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ int main(int argc, char **argv)
         (void)fprintf(stderr, "usage: random_sweep check|export FIRST_SEED COUNT [JOBS]\n");
         return GOPT_USAGE;
     }
+    mallopt(M_TRIM_THRESHOLD, 1 << 28); /* each graph would fault in its pages anew */
     uint64_t first = strtoull(argv[2], NULL, 10), count = strtoull(argv[3], NULL, 10);
     if (strcmp(argv[1], "export") == 0) {
         export_graphs(first, count);
