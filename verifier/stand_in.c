@@ -1,5 +1,6 @@
 #include "verifier/stand_in.h"
 
+#include "graph/host_op.h"
 #include "verifier/compare.h"
 
 /* A call's operands, then its results. */
@@ -44,6 +45,17 @@ static Status note_call(Visit *visit, Skipped *skipped)
     return GOPT_OK;
 }
 
+/* A saved model does not tell whether transposes were moved through a host's op. */
+static Status operand_differs(const Visit *visit, int slot)
+{
+    const HostOp *op = node_host_op(visit->node);
+    if (op && op->given.axes && !visit->stand_ins->pairing->derived)
+        return FAIL(visit->err, GOPT_UNSUPPORTED,
+                    "operand %d differs, perhaps only in the order of its axes, and the op has no kernel",
+                    slot);
+    return FAIL_IN(visit->err, GOPT_MISMATCH, "operand %d", slot);
+}
+
 static Status replay_call(Visit *visit, Skipped *skipped)
 {
     StandIns *stand_ins = visit->stand_ins;
@@ -60,7 +72,7 @@ static Status replay_call(Visit *visit, Skipped *skipped)
             continue;
         if (compare_tensors(visit->tensors[slot], visit->in[slot], stand_ins->pairing->coarsest,
                             &stand_ins->largest_error, visit->err) != GOPT_OK)
-            return FAIL_IN(visit->err, GOPT_MISMATCH, "operand %d", slot);
+            return operand_differs(visit, slot);
         stand_ins->compared +=
             !node_operand(visit->node, slot)->fact.constant && has_finite_element(visit->in[slot]);
     }

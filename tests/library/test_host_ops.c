@@ -69,6 +69,30 @@ TEST(an_axis_attribute_follows)
     assert_int_equal(transposes_left(WRAPPED("u = Opaque(t, f32[2]{1, 2}) kind=Own"), op, NULL), 2);
 }
 
+TEST(a_kernel_exposes_a_wrong_rule)
+{
+    gopt_op op = {0, "Own", "*,_->*", .kernel = scale};
+    const Model *model = bound_to(parse_model(WRAPPED("u = Opaque(t, f32[3]{1, 2, 3}) kind=Own axis=3")), op);
+    gopt_verification *verdict;
+    assert_fails(gopt_verify(&verdict, model, optimized_only(model, NULL), NULL, NULL, &err), GOPT_MISMATCH,
+                 "after pass 'layout'");
+}
+
+TEST(without_a_kernel_a_moved_op_is_neither_right_nor_wrong)
+{
+    gopt_op op = {0, "Own", "*->*"};
+    const Model *model = bound_to(parse_model(WRAPPED("u = Opaque(t) kind=Own")), op);
+    Model *saved = parse_model("x = Input : f32[2,3,4,5]; y = Opaque(x) kind=Own @u");
+    saved->path = "saved.gopt";
+    const Model *results[] = {optimized_only(model, NULL), bound_to(saved, op)};
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        gopt_verification *verdict;
+        assert_ok(gopt_verify(&verdict, model, results[i], NULL, NULL, &err));
+        assert_int_equal(verdict->coverage, GOPT_COVERED_NONE);
+        gopt_verification_free(verdict);
+    }
+}
+
 TEST(a_capital_keeps_its_place)
 {
     gopt_op op = {.axes = "nhwC,C->nhwC", .kernel = scale};
@@ -191,6 +215,8 @@ TEST(an_op_that_the_target_lacks_is_not_made)
 
 RUN_TESTS(cmocka_unit_test(transposes_pass_through_an_op_with_an_axis_rule),
           cmocka_unit_test(an_axis_attribute_follows), cmocka_unit_test(a_capital_keeps_its_place),
+          cmocka_unit_test(a_kernel_exposes_a_wrong_rule),
+          cmocka_unit_test(without_a_kernel_a_moved_op_is_neither_right_nor_wrong),
           cmocka_unit_test(a_layout_attribute_takes_what_the_target_allows),
           cmocka_unit_test(types_come_from_the_rule_and_then_the_function),
           cmocka_unit_test(wrong_descriptions_are_refused),
