@@ -186,6 +186,8 @@ static gopt_status verify_folder(Job *job, gopt_error *err)
                            "name the two models to compare, or a test folder; see graphopt verify --help");
     if (arguments->inputs || arguments->fetches.count > 0)
         return usage_error(err, "a test folder has its own inputs and outputs");
+    if (arguments->plugins.count > 0)
+        return usage_error(err, "a test folder is checked without plug-ins");
     return gopt_verify_folder(&job->verification, arguments->model, &arguments->run, err);
 }
 

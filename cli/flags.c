@@ -207,7 +207,7 @@ const Flag flags[] = {
      "how layouts are chosen; greedy is Grappler's way"},
     {"--passes", "A,B|none", OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_text, FIELD(optimize.passes),
      "the passes to run"},
-    {"--plugin", "FILE.so", ANY | PASSES, add_name, FIELD(plugins),
+    {"--plugin", "FILE.so", ANY | TRAIN | PASSES, add_name, FIELD(plugins),
      "load passes and ops from it; repeatable"},
     {"--opset", "N", OPTIMIZE | GRAD, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),

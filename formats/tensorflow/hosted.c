@@ -72,7 +72,7 @@ static void ask_for_shape(const Hosting *hosting, Value *value)
     gopt_type told = {.rank = GOPT_UNKNOWN};
     if (value->fact.type.dtype > DT_FOREIGN) /* a handle is a scalar, whatever it stands for */
         return;
-    hosting->options.shapes(hosting->options.shapes_context, node->name, value->port, &told);
+    hosting->options.shapes(hosting->options.context, node->name, value->port, &told);
     if (told.rank < 0 || told.rank > MAX_RANK)
         return;
     Type type = type_ranked(value->fact.type.dtype, told.rank);

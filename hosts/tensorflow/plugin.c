@@ -47,7 +47,7 @@ static gopt_status add_what_tensorflow_knows(Job *job)
                                    .preserved = job->preserved.at,
                                    .preserved_count = job->preserved.count,
                                    .shapes = tf.status_code(job->status) == TF_OK ? shapes_tell : NULL,
-                                   .shapes_context = &shapes};
+                                   .context = &shapes};
     gopt_status status = gopt_model_hosted(&job->hosted, job->fetched, &options, &job->err);
     tf.delete_properties(shapes.properties);
     return status;

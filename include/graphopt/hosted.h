@@ -14,7 +14,7 @@ typedef struct gopt_hosted_options {
     const char *const *preserved; /* nodes that the host refers to by name, and whose results it may feed */
     size_t preserved_count;
     gopt_shape_source *shapes; /* is asked about inputs, state, and opaque and preserved nodes */
-    void *shapes_context;
+    void *context;
 } gopt_hosted_options;
 
 /* The same model, in which a preserved node stays exactly as it is, and no pass assumes anything of its

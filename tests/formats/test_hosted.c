@@ -58,7 +58,7 @@ static void tell_shape(void *context, const char *node, int port, gopt_type *typ
 
 TEST(the_host_tells_the_shapes_of_opaque_nodes)
 {
-    gopt_hosted_options options = {.size = sizeof options, .shapes = tell_shape, .shapes_context = "fused"};
+    gopt_hosted_options options = {.size = sizeof options, .shapes = tell_shape, .context = "fused"};
     const Model *model = hosted(
         ARGUMENT NODE("fused", "_FusedConv2D", IN("x")) NODE("y", "Exp", IN("fused") T_FLOAT), &options);
     const Dim *dims = model_find(model, "y")->fact.type.dims;

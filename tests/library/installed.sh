@@ -33,6 +33,8 @@ expect 0 '^transposes: 2; fully verified' out/host "$model"
 expect 0 'reciprocal .*(plug-in)' graphopt passes --plugin out/reciprocal.so
 expect 0 '"plugin": true' graphopt passes --plugin out/reciprocal.so --json
 expect 0 'would be rounded' graphopt "$model" --plugin out/reciprocal.so --passes reciprocal --explain -o result.gopt
+expect 0 '"output_path": "same.gopt"' graphopt "$model" --passes none -o same.gopt --json
+expect 2 'without plug-ins' graphopt verify "$examples" --plugin out/reciprocal.so
 expect 0 '^features = Mul(c, 0.25)' cat result.gopt
 
 headers=$(pkg-config --cflags graphopt-core)
