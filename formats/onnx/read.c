@@ -277,6 +277,9 @@ static Status finish_node(Scope *scope, Node *node)
         for (int i = 0; i < (int)record->n_inputs; i++)
             node_add_operand(node, inputs[i])->file_slot = i;
     }
+    if (node->op == OP_IDENTITY && record->remark.len == strlen(STOPS_GRADIENT) &&
+        memcmp(record->remark.data, STOPS_GRADIENT, record->remark.len) == 0)
+        attr_set_int(node, "blocks_gradient", 1);
     return graphs.count ? read_bodies(scope, node, graphs) : GOPT_OK;
 }
 

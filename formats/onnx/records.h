@@ -26,6 +26,9 @@ enum {
     LOOP_CONTROLS = 2 /* the turn and the condition, which come before the states */
 };
 
+/* ONNX has no StopGradient, so an Identity that is one has this as its doc string. */
+#define STOPS_GRADIENT "StopGradient"
+
 #define NEW_RECORD(arena, name) message_new(&onnx__##name##__descriptor, arena)
 #define RECORD_IS(record, name)                                                                              \
     ((record) && ((const ProtobufCMessage *)(record))->descriptor == &onnx__##name##__descriptor)

@@ -16,6 +16,10 @@ static Onnx__Node *start_record(Sheet *sheet, const Node *node, const Onnx__Node
     SET_REPEATED(record, outputs, outputs);
     if (*node->name || record->name)
         record->name = (char *)node->name;
+    if (node->op == OP_IDENTITY && attr_int(node, "blocks_gradient")) {
+        record->has_remark = true;
+        record->remark = (ProtobufCBinaryData){strlen(STOPS_GRADIENT), (uint8_t *)STOPS_GRADIENT};
+    }
     return record;
 }
 
