@@ -124,12 +124,106 @@ static Status give_bias_gradient(Backward *b)
     return GOPT_OK;
 }
 
+typedef struct {
+    Node *dx, *dw;
+} ConvGradients;
+
+static ConvGradients gradient_ops(Backward *b, Value *x, Value *filter, Value *dy)
+{
+    Node *dx = NODE_ALIKE(b, OP_CONV_TRANSPOSE, dy, filter, NULL, shape_of(b, x));
+    return (ConvGradients){dx, NODE_ALIKE(b, OP_CONV_FILTER_GRAD, x, shape_of(b, filter), dy)};
+}
+
+static Node *split_evenly(Backward *b, Value *value, int axis, int parts)
+{
+    Node *split = NODE(b, OP_SPLIT, value, index_scalar(b, axis));
+    ensure_result(b, split, parts - 1);
+    return split;
+}
+
+static void give_by_group(Backward *b, const Window *window)
+{
+    int groups = (int)window->groups, last = window->spatial + 1, axis = window->channels_last ? last : 1;
+    Node *x = split_evenly(b, b->x, axis, groups), *dy = split_evenly(b, b->dy, axis, groups);
+    Node *filter = split_evenly(b, operand_at(b, 1), last, groups);
+    Value **dx = NEW_ARRAY(b->scratch, Value *, groups + 1),
+          **dw = NEW_ARRAY(b->scratch, Value *, groups + 1);
+    for (int i = 0; i < groups; i++) {
+        ConvGradients part = gradient_ops(b, node_result(x, i), node_result(filter, i), node_result(dy, i));
+        dx[i] = built(part.dx);
+        dw[i] = built(part.dw);
+    }
+    dx[groups] = index_scalar(b, axis);
+    dw[groups] = index_scalar(b, last);
+    give(b, 0, built(build_node(&b->rewriter, OP_CONCAT, groups + 1, dx)));
+    give(b, 1, built(build_node(&b->rewriter, OP_CONCAT, groups + 1, dw)));
+}
+
+static void give_as_depthwise(Backward *b, const Window *window)
+{
+    Value *filter = operand_at(b, 1), *sizes = index_vector(b, 2, (int64_t[]){window->groups, -1});
+    Value *shape =
+        APPLY(b, OP_CONCAT, size_along(b, filter, 0), size_along(b, filter, 1), sizes, index_scalar(b, 0));
+    ConvGradients both = gradient_ops(b, b->x, reshaped_to(b, filter, shape), b->dy);
+    attr_set_string(both.dx, "filter", "hwcm");
+    attr_set_string(both.dw, "filter", "hwcm");
+    give(b, 0, built(both.dx));
+    give(b, 1, reshaped_like(b, built(both.dw), filter));
+}
+
+/* Both are plain convolutions: of dy with the mirrored filter, and of x with dy over the batch. */
+static bool give_as_convolutions(Backward *b, const Window *window)
+{
+    Window mirrored = *window, exchanged = *window;
+    for (int i = 0; i < window->spatial; i++) {
+        const WindowAxis *axis = &window->axis[i];
+        if (axis->stride != 1 || !dim_is_number(axis->kernel) || !dim_is_number(axis->before) ||
+            !dim_is_number(axis->after))
+            return false;
+        mirrored.axis[i].before = (axis->kernel - 1) * axis->dilation - axis->before;
+        mirrored.axis[i].after = (axis->kernel - 1) * axis->dilation - axis->after;
+        exchanged.axis[i].stride = axis->dilation;
+        exchanged.axis[i].dilation = 1;
+        if (mirrored.axis[i].before < 0 || mirrored.axis[i].after < 0)
+            return false;
+    }
+    const Perm first_to_third = {4, {1, 2, 0, 3}};
+    mirrored.groups = exchanged.groups = DIM_UNKNOWN; /* TensorFlow does not state them */
+    Value *filter = swapped(b, APPLY(b, OP_REVERSE, operand_at(b, 1), axis_list(b, axes_from(0, 2))), 2, 3);
+    give(b, 0, built(with_window(NODE(b, OP_CONV, b->dy, filter), &mirrored)));
+    Value *image = swapped(b, b->x, 0, 3), *taps = permuted(b, b->dy, first_to_third);
+    give(b, 1, permuted(b, built(with_window(NODE(b, OP_CONV, image, taps), &exchanged)), first_to_third));
+    return true;
+}
+
+/* On a CPU, TensorFlow runs a grouped or dilated convolution, but not its two gradient ops. */
+static bool give_for_tensorflow(Backward *b)
+{
+    enum { MOST_GROUPS = 4096 };
+    Window window = forward_window(b);
+    const WindowAxis *axis = window.axis;
+    if (window.spatial != 2 || window.filter != FILTER_HWIO || !dim_is_number(window.groups) ||
+        window.groups > MOST_GROUPS)
+        return false;
+    bool dilated = axis[0].dilation != 1 || axis[1].dilation != 1;
+    if (window.groups < 2)
+        return dilated && window.channels_last && give_as_convolutions(b, &window);
+    if (window.groups == window.input_channels && axis[0].stride == axis[1].stride && !dilated)
+        give_as_depthwise(b, &window);
+    else
+        give_by_group(b, &window);
+    return true;
+}
+
 Status grad_conv(Backward *b)
 {
     Value *filter = operand_at(b, 1);
+    if (b->dialect == DIALECT_TENSORFLOW && give_for_tensorflow(b))
+        return give_bias_gradient(b);
     if (b->dialect != DIALECT_ONNX) {
-        give(b, 0, APPLY_ALIKE(b, OP_CONV_TRANSPOSE, b->dy, filter, NULL, shape_of(b, b->x)));
-        give(b, 1, APPLY_ALIKE(b, OP_CONV_FILTER_GRAD, b->x, shape_of(b, filter), b->dy));
+        ConvGradients both = gradient_ops(b, b->x, filter, b->dy);
+        give(b, 0, built(both.dx));
+        give(b, 1, built(both.dw));
         return give_bias_gradient(b);
     }
     Window window = forward_window(b);

@@ -1,6 +1,8 @@
 /* Gradients of the ops that work element by element. */
 #include "rewriters/gradient/backward.h"
 
+#include <float.h>
+
 static const char *const gradients[OP_COUNT][2] = {
 #define GRADIENT(op, ...) [OP_##op] = {__VA_ARGS__},
 #define SHORTCUT(op, formula)
@@ -122,6 +124,20 @@ Status grad_clip(Backward *b)
         rest = only_where(b, below, false, rest);
     }
     give_unbroadcast(b, 0, rest);
+    return GOPT_OK;
+}
+
+/* As in TensorFlow, the rounding is ignored, and what is left is a clip to the first and last levels. */
+Status grad_fake_quant(Backward *b)
+{
+    Value *low = operand_at(b, 1), *rest = b->dy;
+    for (int slot = 1; slot <= 2; slot++) {
+        Value *level = built(again_on(b, b->node->op, filled_like(b, low, slot == 1 ? -FLT_MAX : FLT_MAX)));
+        Value *beyond = APPLY(b, slot == 1 ? OP_LESS : OP_GREATER, b->x, level);
+        give_unbroadcast(b, slot, only_where(b, beyond, true, b->dy));
+        rest = only_where(b, beyond, false, rest);
+    }
+    give(b, 0, rest);
     return GOPT_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "executor/backends/backends.h"
 #include "executor/cpu/cpu.h"
+#include "formats/formats.h"
 #include "graph/fused.h"
 #include "graph/target.h"
 #include "graphopt/verify.h"
@@ -84,6 +85,30 @@ TEST(ties_and_kinks_go_as_in_tensorflow)
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_gradients(arena_printf(test_arena(), "x = Input : f32[3]; %s", cases[i][0]), "x",
                          "f32[3]{0, 1, 1}", cases[i][1]);
+}
+
+/* The levels of the first are -1, 0, 1 and 2. */
+TEST(simulated_quantization_passes_gradients_within_its_levels)
+{
+    assert_gradients("x = Input : f32[5]; a = Const(-0.75); b = Const(2.25); y = FakeQuant(x, a, b) bits=2",
+                     "x a b", "f32[5]{-1.1, -0.9, 2, 2.1, 7}",
+                     "f32[5]{-1, -1, 2, 2, 2}; f32[5]{0, 1, 1, 0, 0}; f32[]{1}; f32[]{2}");
+    assert_gradients(
+        "x = Input : f32[2,2]; b = Const(f32[2]{3, 6}); y = FakeQuantChannels(x, f32[2]{0}, b) bits=2", "x b",
+        "f32[2,2]{4, 4, 1, -1}", "f32[2,2]{3, 4, 1, 0}; f32[2,2]{0, 1, 1, 0}; f32[2]{1, 0}");
+}
+
+TEST(a_stopped_gradient_stays_stopped_in_every_format)
+{
+    static const char *const files[] = {"stop.onnx", "stop.pb"};
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        Model *model = parse_model("x = Input : f32[2]; k = Identity(x) blocks_gradient=1; y = Mul(x, k)");
+        assert_ok(model_write(model, scratch_path(files[i]), &err));
+        assert_ok(model_read(&model, scratch_path(files[i]), &err));
+        Runner runner = runner_for(with_gradients(keep_model(model), "y", "x", NULL),
+                                   (SessionOptions){&reference_backend});
+        assert_runner_gives(&runner, "f32[2]{3, 4}", "f32[2]{9, 16}; f32[2]{3, 4}");
+    }
 }
 
 /* For an x of ones, the result is its own gradient. */
@@ -213,6 +238,8 @@ RUN_TESTS(cmocka_unit_test(control_flow_is_refused_by_name),
           cmocka_unit_test(only_the_nodes_on_the_way_need_a_gradient),
           cmocka_unit_test(any_tensor_can_be_asked_for_in_any_order),
           cmocka_unit_test(ties_and_kinks_go_as_in_tensorflow),
+          cmocka_unit_test(simulated_quantization_passes_gradients_within_its_levels),
+          cmocka_unit_test(a_stopped_gradient_stays_stopped_in_every_format),
           cmocka_unit_test(the_gradient_of_dropout_has_the_mask_of_its_run),
           cmocka_unit_test(both_halves_of_a_tensorflow_graph_change_their_layout),
           cmocka_unit_test(a_training_step_is_laid_out_and_fused_for_the_cpu),

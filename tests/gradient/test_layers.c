@@ -19,6 +19,10 @@ TEST(convolutions)
          "c = Conv(x, w) filter=hwio groups=0 dilations=[2,1]; y = BiasAdd(c, b) layout=nchw"},
         {IN_TENSORFLOW, "x[1?,4,4,2] w[2,2,2,2]", "y = Conv(x, w) layout=nhwc filter=hwcm padding=same_upper"},
         {IN_TENSORFLOW, "x[1?,3,3,4] w[2,2,2,4]", "y = Conv(x, w) " LAST},
+        {IN_TENSORFLOW, "x[1?,3?,3,2] w[2,2,1,4]", "y = Conv(x, w) " LAST "strides=[2,2] padding=same_upper"},
+        {IN_TENSORFLOW, "x[1,3,3,2] w[2,2,1,2]", "y = Conv(x, w) " LAST "strides=[1,2]"},
+        {IN_TENSORFLOW, "x[2?,5?,4,2] w[2,2,2,3]", "y = Conv(x, w) " LAST "dilations=[3,1] padding=same_upper"},
+        {IN_TENSORFLOW, "x[1,5,5,2] w[2,3,2,1]", "y = Conv(x, w) " LAST "dilations=[2,2]"},
         {IN_TENSORFLOW, "x[1?,3,3,3,2] w[2,2,2,2,2]", "y = Conv(x, w) " LAST "strides=[1,2,1] padding=same_upper"});
 }
 

@@ -2,8 +2,11 @@
 
 #include "executor/backends/backends.h"
 #include "executor/cpu/cpu.h"
+#include "formats/folder.h"
 #include "formats/formats.h"
+#include "formats/npy.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -228,6 +231,31 @@ static const Model *differentiated(const Trial *trial, const Model *model, const
     return result;
 }
 
+/* For check_runtimes.py: a folder with both models, the inputs and the expected gradients, and their names.
+ */
+static void keep_case(const Trial *trial, const Model *forward, const Model *model, const char *extension,
+                      const char *parent)
+{
+    static int cases;
+    Arena *arena = test_arena();
+    const char *folder = arena_printf(arena, "%s/%s-%03d", parent, program_invocation_short_name, cases++);
+    Text index = {.arena = arena};
+    assert_ok(folder_make(folder, arena, &err));
+    assert_ok(model_write(model, arena_printf(arena, "%s/model%s", folder, extension), &err));
+    assert_ok(model_write(forward, arena_printf(arena, "%s/forward%s", folder, extension), &err));
+    text_printf(&index, "%s\n", trial->source->graph);
+    for (int i = 0; i < trial->count + trial->varying; i++) {
+        bool is_input = i < trial->count;
+        const Tensor *tensor = is_input ? trial->values[i] : trial->expected[i - trial->count];
+        text_printf(&index, "%s %s\n", is_input ? "input" : "gradient",
+                    is_input ? trial->names[i] : model->main->output_names.at[1 + i - trial->count]);
+        assert_ok(npy_write(tensor->type.dtype == DT_F64 ? converted(tensor, DT_F32, arena) : tensor,
+                            arena_printf(arena, "%s/%d.npy", folder, i), arena, &err));
+    }
+    assert_ok(file_write(path_join(folder, "index", arena),
+                         (Bytes){(uint8_t *)index.chars, strlen(index.chars)}, arena, &err));
+}
+
 static void check_variant(const Trial *trial, DType dtype, bool loose)
 {
     static const char *const files[] = {[IN_ONNX] = ".onnx", [IN_TENSORFLOW] = ".pb"};
@@ -243,8 +271,10 @@ static void check_variant(const Trial *trial, DType dtype, bool loose)
         if (!(trial->source->flags & format) || (trial->source->flags & FILES_IN_F32_ONLY && dtype != DT_F32))
             continue;
         const Model *read = through_file(trial, forward, files[format]);
-        compare(trial, through_file(trial, differentiated(trial, read, NULL), files[format]),
-                &reference_backend, dtype,
+        const Model *written = through_file(trial, differentiated(trial, read, NULL), files[format]);
+        if (dtype == DT_F32 && getenv("GRADIENT_CASES"))
+            keep_case(trial, read, written, files[format], getenv("GRADIENT_CASES"));
+        compare(trial, written, &reference_backend, dtype,
                 arena_printf(test_arena(), "%s in %s", loose ? "with unknown sizes" : "as written",
                              files[format]));
     }
