@@ -20,6 +20,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .PHONY: test-random test-oracles random-sweep
 .PHONY: gpu-check gpu-bundle gpu-programs
+.PHONY: bench-packages bench-training test-gradients
 .NOTPARALLEL:
 
 all:
@@ -55,11 +56,22 @@ bench: bench-models
 	$(bench_python) bench/optimizers.py build/models/*
 	$(bench_python) bench/executors.py build/models/*.torch.onnx build/models/resnet50.plain.onnx
 
-bench-models: build-packages all
+bench-training: bench-packages
+	$(bench_python) bench/training.py steps
+
+test-gradients: test-packages bench-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target gradient_arithmetic gradient_layers gradient_movement
+	$(bench_python) tests/gradient/check_runtimes.py
+	$(bench_python) bench/training.py gradients
+
+bench-models: bench-packages
+	$(bench_python) bench/models.py build/models
+
+bench-packages: build-packages all
 	@$(install) python3-venv
 	test -e $(bench_python) || python3 -m venv build/bench-venv
 	$(bench_python) -m pip install --quiet --upgrade -r bench/requirements.txt
-	$(bench_python) bench/models.py build/models
 
 bench-layout: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
