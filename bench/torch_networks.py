@@ -1,4 +1,4 @@
-"""The example networks in PyTorch, as functions of their parameters by graphopt's names. Each gives its loss."""
+"""The losses of the example networks in PyTorch, as functions of parameters with graphopt's names."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -69,7 +69,7 @@ def torch_gradients(case: Case, dropped: Sequence[Any], dtype: torch.dtype) -> l
 
 
 def largest_error(case: Case, dropped: Sequence[Any], gradients: Sequence[Any]) -> float:
-    """Against PyTorch in float64, as a share of each gradient's scale. One that is zero is held to the others'."""
+    """Against PyTorch in float64, as a share of each gradient's scale, or of 1e-3 of the largest."""
     exact = torch_gradients(case, dropped, torch.float64)
     floor = max(abs(each).max() for each in exact) * 1e-3
     return float(

@@ -1,4 +1,4 @@
-"""Runs the gradient tests' written models in ONNX Runtime and TensorFlow, against their finite differences."""
+"""Runs the gradient tests' written models in ONNX Runtime and TensorFlow, against finite differences."""
 
 import os
 import subprocess
