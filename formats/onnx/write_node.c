@@ -318,8 +318,12 @@ static bool record_still_holds(const Node *node)
 
 Status write_node(Sheet *sheet, const Node *node)
 {
-    if (RECORD_IS(node->record, node) && record_still_holds(node))
+    if (sheet->written[node->id]) /* a constant that a literal shares */
+        return GOPT_OK;
+    if (RECORD_IS(node->record, node) && record_still_holds(node)) {
+        sheet->written[node->id] = true;
         return write_recorded(sheet, node);
+    }
     if (node->op == OP_CALL || node_host_op(node))
         return write_call(sheet, node);
     if (node->op == OP_CONST || (node->op == OP_OPAQUE && node->record))

@@ -212,7 +212,24 @@ TEST(an_unknown_op_keeps_its_body_and_follows_a_capture)
     assert_string_equal(onnx_outline(model), "(x:1[]) y,  = Odd(, x) step={() s = Abs(x); -> s}; -> y:1[]");
 }
 
-RUN_TESTS(cmocka_unit_test(an_operand_is_an_attribute_or_an_input_as_the_opset_wants),
+TEST(a_constant_node_that_a_literal_shares_is_written_once)
+{
+    for (int slot = 0; slot < 2; slot++) { /* the literal's reader comes before it, then after it */
+        Model *model = onnx_model(MODEL(
+            8, 17,
+            "inputs " F32("x", SIZE(2)) NODE("'a'", "Add", "'x', 'x'", "")
+                NODE("'k'", "Constant", "", WITH_FLOAT("value_float", 2)) NODE("'b'", "Mul", "'a', 'k'", "")
+                    NODE("'y'", "Add", "'b', 'x'", "") "outputs " F32("y", SIZE(2))));
+        node_set_operand(model_find(model, slot ? "y" : "a")->producer, 1,
+                         literal_new(model->main, parse_tensor("f32[]{2}")));
+        const char *first = strstr(onnx_outline(model), "k = Constant");
+        assert_non_null(first);
+        assert_null(strstr(first + 1, "k = Constant"));
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_constant_node_that_a_literal_shares_is_written_once),
+          cmocka_unit_test(an_operand_is_an_attribute_or_an_input_as_the_opset_wants),
           cmocka_unit_test(old_opsets_get_what_they_require),
           cmocka_unit_test(indices_take_the_type_that_onnx_demands),
           cmocka_unit_test(what_has_no_spelling_is_refused),
