@@ -128,6 +128,8 @@ static void copy_run(char *to, const char *from, Run run, int64_t size)
         memcpy(to, from, run.count * size);
     else if (size == sizeof(float)) /* a constant size turns the copy into one move */
         copy_each(to, from, run, sizeof(float));
+    else if (size == 1)
+        copy_each(to, from, run, 1);
     else
         copy_each(to, from, run, size);
 }

@@ -90,7 +90,8 @@ Status cpu_mask(Cpu *cpu, Call *call)
         [OP_AND] = {both, "bbb"},        [OP_WHERE] = {choose, "bfff"}, [OP_CAST] = {widen, "bf"}};
     (void)cpu;
     Op op = call->node->op;
-    return has_types(call, ops[op].types) ? map_blocks((Masking){ops[op].block, call}) : DECLINED;
+    return ops[op].types && has_types(call, ops[op].types) ? map_blocks((Masking){ops[op].block, call})
+                                                           : DECLINED;
 }
 
 /* Many of Philox's blocks side by side. The words come out in the stream's order. */
