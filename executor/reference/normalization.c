@@ -254,7 +254,7 @@ Status ref_lp_normalize(Call *call)
         norms[s] = pow(norms[s], 1 / p);
     for (int64_t i = 0; i < lines.elements; i++) {
         double norm = norms[lines.of[i]];
-        if (norm == 0 && axis == 0 && type->rank > 1)
+        if (norm == 0 && axis == 0 && type->rank > 1 && !call->node->reordered)
             return FAIL(call->err, GOPT_UNSUPPORTED,
                         "a norm along axis 0 is zero, which gives 0 in ONNX's standard but NaN in its tests");
         x[i] = norm == 0 ? 0 : x[i] / norm;

@@ -1,5 +1,8 @@
 /* Each kind of axis rule, and what must stay as it is. */
 #include "support/layouts.h"
+#include "support/sessions.h"
+
+#include "executor/backends/backends.h"
 
 /* `t` is `x` with its channels first, f32[2,5,3,4]; `back` undoes that for `y`. */
 #define FIRST "x = Input : f32[2,3,4,5]; t = Transpose(x, [0,3,1,2]); "
@@ -239,7 +242,18 @@ TEST(not_even_a_reshape_comes_between_a_loop_and_its_back_edge)
     assert_true(problem->nets.count > 2);
 }
 
-RUN_TESTS(cmocka_unit_test(transposes_cancel_compose_and_are_shared),
+TEST(an_op_that_ran_still_runs_along_its_new_axis)
+{
+    const Model *model = parse_model(
+        "x = Input : f32[2,3]; t = Transpose(x, [1,0]); n = LpNormalize(t, 1); y = Transpose(n, [1,0])");
+    Runner runner = {laid_out(model, (gopt_optimize_options){0})->model};
+    assert_string_equal(formulas(runner.model->main), "LpNormalize(x, 0)");
+    assert_ok(session_open_in(&runner.session, test_arena(), runner.model, &(SessionOptions){0}, &err));
+    assert_runner_gives(&runner, "f32[2,3]{0, 2, 0, 0, 0, -4}", "f32[2,3]{0, 1, 0, 0, 0, -1}");
+}
+
+RUN_TESTS(cmocka_unit_test(an_op_that_ran_still_runs_along_its_new_axis),
+          cmocka_unit_test(transposes_cancel_compose_and_are_shared),
           cmocka_unit_test(a_transpose_goes_where_the_tensor_is_smallest),
           cmocka_unit_test(operands_of_lower_rank_line_up), cmocka_unit_test(named_axes_are_remapped),
           cmocka_unit_test(listed_axes_are_remapped), cmocka_unit_test(shapes_follow),
