@@ -108,17 +108,18 @@ static Verdict reshape_directly(Rewriter *rewriter, const Match *match)
     return replace_root(rewriter, built(reshape));
 }
 
-static bool may_copy_sizes(const Node *reshape)
+/* A 0 may copy a size. Where it does not, TensorFlow works a -1 beside it out of the sizes that are not 0. */
+static bool may_read_sizes(const Node *reshape)
 {
     Entries sizes;
-    if (!attr_int(reshape, "zero_copies"))
-        return false;
-    if (!fact_entries(&node_operand(reshape, 1)->fact, &sizes) || !sizes.known)
-        return true;
-    for (int i = 0; i < sizes.count; i++)
-        if (sizes.at[i] == 0)
-            return true;
-    return false;
+    bool copies = attr_int(reshape, "zero_copies"), may_be_zero = false, is_open = false;
+    if (!fact_entries(&node_operand(reshape, 1)->fact, &sizes) || sizes.count < 0)
+        return copies;
+    for (int i = 0; i < sizes.count; i++) {
+        may_be_zero |= sizes.at[i] == 0 || !dim_is_number(sizes.at[i]);
+        is_open |= sizes.at[i] == -1;
+    }
+    return may_be_zero && (copies || (is_open && type_count(&node_operand(reshape, 0)->fact.type) <= 0));
 }
 
 Verdict join_reshapes(Rewriter *rewriter, const Match *match)
@@ -126,7 +127,7 @@ Verdict join_reshapes(Rewriter *rewriter, const Match *match)
     Value *x = matched(match, "x"), *between = matched(match, "inner");
     if (!match_is_closed(match))
         return NO_MATCH;
-    if (match->root->op != OP_RESHAPE || may_copy_sizes(match->root))
+    if (match->root->op != OP_RESHAPE || may_read_sizes(match->root))
         return reshape_directly(rewriter, match);
     if (!may_drop(rewriter, between, x))
         return NO_MATCH;

@@ -132,6 +132,10 @@ TEST(reshapes_join)
     assert_leaves("f32[N,M]", "a = Unsqueeze(x, [1]); z = Squeeze(a, [1])", "");
     assert_leaves("f32[N,6]", "a = Reshape(x, [-1,2,3]); b = Unsqueeze(a, [1]); z = Flatten(b, 3)",
                   "Reshape");
+    assert_leaves("f32[2,0,3]", "a = Reshape(x, [-1]); z = Reshape(a, [0,-1])", "Reshape Reshape");
+    assert_leaves("f32[N,M,3]",
+                  "a = Reshape(x, [-1]); s = Shape(x) end=1; t = Concat(s, [-1], 0); z = Reshape(a, t)",
+                  "Reshape Shape Concat Reshape");
     assert_shape_becomes("x = Input : f32[2,6]; a = Reshape(x, [3,4]); y = Reshape(a, [0,2,2]) zero_copies=1",
                          "[3,2,2]");
 }
