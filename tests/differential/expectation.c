@@ -45,12 +45,11 @@ static double largest_finite(const Tensor *tensor)
     return largest;
 }
 
-static Status open_blurring(void **state, Arena *arena, int threads, Error *err)
-{
-    (void)threads, (void)err;
-    *state = NEW(arena, uint64_t);
-    return GOPT_OK;
-}
+/* Of the blurred run in hand. */
+static struct {
+    uint64_t state;
+    bool flushes; /* what is smaller than the error becomes 0, as if it had underflowed */
+} blur;
 
 /* An op that only moves elements is exact in any runtime. */
 static bool computes(const Call *call)
@@ -68,6 +67,7 @@ static bool computes(const Call *call)
  */
 static Status run_blurred(void *state, Call *call, bool *taken)
 {
+    (void)state;
     *taken = true;
     call->borrow = NULL;
     TRY(reference_kernel(call->node->op)(call));
@@ -81,9 +81,10 @@ static Status run_blurred(void *state, Call *call, bool *taken)
         Tensor result = tensor_real_parts(call->out[port]);
         double unit = result.type.dtype == DT_F16 ? 0x1p-10 : 0x1p-21;
         for (int64_t i = 0; dtype_is_float(result.type.dtype) && i < tensor_count(&result); i++) {
-            double y = tensor_float(&result, i);
+            double y = tensor_float(&result, i), error = unit * (fabs(y) + operands);
             if (isfinite(y))
-                tensor_set_float(&result, i, y + unit * (fabs(y) + operands) * random_signed(state));
+                tensor_set_float(
+                    &result, i, blur.flushes && fabs(y) < error ? 0 : y + error * random_signed(&blur.state));
         }
     }
     return GOPT_OK;
@@ -107,12 +108,15 @@ static void measure_slack(Expectation *expectation)
     expectation->slack = NEW_ARRAY(graph->arena, double *, graph->outputs.count);
     for (int i = 0; i < graph->outputs.count; i++)
         expectation->slack[i] = NEW_ARRAY(graph->arena, double, tensor_count(expectation->outputs[i]));
-    static const Backend blurring = {"blurring", open_blurring, run_blurred};
+    static Backend blurring;
+    blurring = (Backend){"blurring", reference_backend.open, run_blurred};
     SessionOptions options = plain_session;
     options.backend = &blurring;
     Session *session = NULL;
     assert_ok(session_open_in(&session, graph->arena, graph->model, &options, &err));
     for (int run = 0; run < BLURRED_RUNS; run++) {
+        blur.state = (uint64_t)run << 32;
+        blur.flushes = run == 0;
         if (random_graph_run(session, graph, graph->model, NULL, &(Error){0}) != GOPT_OK)
             continue;
         for (int i = 0; i < graph->outputs.count; i++) {
