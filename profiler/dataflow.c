@@ -11,8 +11,9 @@ Status analysis_load(const Analysis **analysis, Arena *scratch, Error *err)
     const void *table;
     Status status = module_load(&table, "analysis", scratch, err);
     *analysis = table;
-    return status == GOPT_OK ? status
-                             : FAIL_IN(err, status, "this needs a graphopt that was built with igraph");
+    return status == GOPT_OK
+               ? status
+               : FAIL_IN(err, status, "this needs igraph, both when graphopt is built and when it runs");
 }
 
 Status analysis_outcome(const char *complaint, Error *err)

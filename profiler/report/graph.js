@@ -173,7 +173,7 @@ function colourBy(colours) {
 }
 
 function showGraph() {
-  if (!subject.drawing) byId("graph-hint").textContent = "The drawing needs a graphopt that was built with igraph.";
+  if (!subject.drawing) byId("graph-hint").textContent = "The drawing needs igraph, both when graphopt is built and when it runs.";
   subject.layers ||= subject.drawing ? layersOf(subject.drawing) : [];
   subject.slowest = Math.max(1, largest(subject.nodes, timeOf));
   select(null);
