@@ -1,5 +1,6 @@
 #include "flags.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <float.h>
 #include <limits.h>
@@ -67,6 +68,22 @@ HANDLER(set_seed)
     errno = 0;
     arguments->train.options.seed = strtoull(value, &end, 10);
     return *value >= '0' && *value <= '9' && !*end && !errno ? GOPT_OK : malformed(flag, value, err);
+}
+
+HANDLER(set_memory_limit)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(value, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        bytes *= (double)(INT64_C(1) << 10 * (unit - units + 1));
+        end += strcasecmp(end + 1, "B") == 0 || strcasecmp(end + 1, "iB") == 0 ? strlen(end) : 1;
+    }
+    if (*end || !(bytes >= 1 && bytes < 0x1p62))
+        return usage_error(err, "%s takes a size such as 512M or 8G, not '%s'", flag->name, value);
+    arguments->run.memory_limit = (int64_t)bytes;
+    return GOPT_OK;
 }
 
 HANDLER(set_real)
@@ -236,6 +253,8 @@ const Flag flags[] = {
      "by default one for each core"},
     {"--precision", "fp32|tf32|fp16|bf16", OPTIMIZE | RUN | BENCH | VERIFY | DIFF | TRAIN, set_text,
      FIELD(run.precision), "of the factors in products; fp32 by default"},
+    {"--memory-limit", "SIZE", OPTIMIZE | RUN | BENCH | VERIFY | DIFF | TRAIN, set_memory_limit, 0,
+     "for the tensors of a run, as in 512M or 8G; by default the machine's memory"},
     {"--no-memory-plan", NULL, OPTIMIZE | RUN | BENCH | DIFF | TRAIN, set_option, FIELD(run.no_memory_plan),
      "give every tensor fresh memory"},
     {"--iterations", "N", OPTIMIZE | RUN | BENCH | DIFF, set_number, FIELD(iterations),

@@ -1,10 +1,10 @@
 #include "executor/buffers.h"
 
 #include "executor/heap.h"
+#include "executor/memory_limit.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Small buffers come in grades that double, and keep their memory. The last grade borrows it, in any size. */
 enum { BORROWING = 9, LARGEST_SMALL = TENSOR_ALIGNMENT << (BORROWING - 1) };
@@ -47,12 +47,10 @@ static void pool_free(void *object)
     }
 }
 
-Pool *pool_new(Arena *arena, bool unplanned)
+Pool *pool_new(Arena *arena, bool unplanned, int64_t limit)
 {
     Pool *pool = NEW(arena, Pool);
-    /* The system may grant more than it has, and then kill the process that uses it. */
-    int64_t machine = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    pool->limit = machine > 0 ? machine : INT64_C(1) << 40;
+    pool->limit = limit;
     pool->heap = unplanned ? NULL : heap_new(arena);
     arena_defer(arena, pool_free, pool);
     return pool;
@@ -128,6 +126,13 @@ static Buffer *take(Pool *pool, int64_t bytes)
     return buffer;
 }
 
+static Status refuse(const Pool *pool, const char *what, int64_t bytes, Error *err)
+{
+    int grade = grade_for(pool, bytes);
+    int64_t needed = bytes < 0 || grade == BORROWING ? bytes : TENSOR_ALIGNMENT << grade;
+    return refuse_memory(err, what, needed, pool->bytes, pool->limit);
+}
+
 void pool_forget(Pool *pool)
 {
     for (Buffer *buffer = pool->all; buffer; buffer = buffer->next)
@@ -191,8 +196,7 @@ Status held_allocate(Held *held, Pool *pool, const Type *type, Error *err)
     if (dtype_size(type->dtype) > 0) {
         made.buffer = take(pool, type_bytes(type));
         if (!made.buffer)
-            return FAIL(err, GOPT_NO_MEMORY, "%s does not fit in this machine's memory",
-                        type_text(type).chars);
+            return refuse(pool, type_text(type).chars, type_bytes(type), err);
         made.tensor.data = made.buffer->data;
     }
     *held = made;
@@ -214,8 +218,7 @@ Status held_sequence(Held *held, Pool *pool, int64_t count, Error *err)
         count >= 0 && count <= INT32_MAX ? (int64_t)(sizeof(Sequence) + count * sizeof(Held)) : -1;
     Buffer *buffer = take(pool, bytes);
     if (!buffer)
-        return FAIL(err, GOPT_NO_MEMORY, "a sequence of %lld tensors does not fit in this machine's memory",
-                    (long long)count);
+        return refuse(pool, "the sequence", bytes, err);
     Sequence *sequence = memset(buffer->data, 0, bytes);
     sequence->count = count;
     buffer->is_sequence = true;

@@ -23,8 +23,8 @@ typedef struct {
     Held at[];
 } Sequence;
 
-Pool *pool_new(Arena *arena,
-               bool unplanned); /* an unplanned pool gives memory back instead of using it again */
+/* An unplanned pool gives memory back instead of using it again. It never holds more than `limit` bytes. */
+Pool *pool_new(Arena *arena, bool unplanned, int64_t limit);
 void pool_watch(Pool *pool, void (*freed)(void *context, const void *data), void *context);
 
 /* A run that fails lets go of nothing. So each run starts by forgetting every claim, renewing those that

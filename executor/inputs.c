@@ -1,5 +1,6 @@
 #include "executor/inputs.h"
 
+#include "executor/memory_limit.h"
 #include "formats/npy.h"
 #include "graph/handle.h"
 #include "graph/public_type.h"
@@ -12,6 +13,14 @@ typedef struct {
     double number;
     Type shape;
 } Given;
+
+/* The memory for the tensors that are made up. */
+typedef struct {
+    int64_t held, limit;
+    bool only_small; /* a large one gets its type, and no elements */
+} Budget;
+
+enum { LARGEST_SMALL = 1 << 20 };
 
 struct gopt_inputs {
     LIST(Given) all;
@@ -89,11 +98,20 @@ static void tell_inputs(const Model *model, const char *name, Arena *arena, Erro
               names.length ? names.chars : "none");
 }
 
+static Status spend(Budget *budget, const char *name, const Type *type, Error *err)
+{
+    int64_t bytes = type_bytes(type);
+    if (bytes < 0 || bytes > budget->limit - budget->held) {
+        Status status = refuse_memory(err, type_text(type).chars, bytes, budget->held, budget->limit);
+        return FAIL_IN(err, status, "input '%s'", name);
+    }
+    budget->held += bytes;
+    return GOPT_OK;
+}
+
 static Status fill_with_number(Tensor **out, const Given *given, Type type, Arena *arena, Error *err)
 {
-    for (int axis = 0; axis < type.rank; axis++)
-        type.dims[axis] = dim_is_number(type.dims[axis]) ? type.dims[axis] : 1;
-    *out = tensor_new(arena, type_both(&type, &(Type){DT_F32, 0}));
+    *out = tensor_new(arena, type);
     for (int64_t i = 0, count = tensor_count(*out); i < count; i++)
         tensor_set_float(*out, i, given->number);
     if (tensor_count(*out) > 0 && !dtype_is_float((*out)->type.dtype) &&
@@ -103,7 +121,15 @@ static Status fill_with_number(Tensor **out, const Given *given, Type type, Aren
     return GOPT_OK;
 }
 
-static Status bind_given(Feed *feed, const Given *given, const Model *model, Arena *arena, Error *err)
+static Type type_for_number(Type wanted)
+{
+    for (int axis = 0; axis < wanted.rank; axis++)
+        wanted.dims[axis] = dim_is_number(wanted.dims[axis]) ? wanted.dims[axis] : 1;
+    return type_both(&wanted, &(Type){DT_F32, 0});
+}
+
+static Status bind_given(Feed *feed, const Given *given, const Model *model, Budget *budget, Arena *arena,
+                         Error *err)
 {
     const Value *value = model_find(model, given->name);
     if (!value_is(value, OP_INPUT)) {
@@ -115,9 +141,7 @@ static Status bind_given(Feed *feed, const Given *given, const Model *model, Are
     Type wanted = change ? type_permuted(&value->fact.type, perm_inverse(*change)) : value->fact.type;
 
     Tensor *tensor = given->tensor;
-    if (given->kind == GIVEN_NUMBER)
-        TRY(fill_with_number(&tensor, given, wanted, arena, err));
-    Type type = tensor ? tensor->type : given->shape;
+    Type type = tensor ? tensor->type : given->kind == GIVEN_NUMBER ? type_for_number(wanted) : given->shape;
     if (!tensor)
         type.dtype = wanted.dtype == DT_UNKNOWN ? DT_F32 : wanted.dtype;
     if (wanted.dtype == DT_BF16 && type.dtype == DT_F32) { /* a .npy file cannot say bf16 */
@@ -134,7 +158,16 @@ static Status bind_given(Feed *feed, const Given *given, const Model *model, Are
         return FAIL(err, status, "%s: input '%s' takes %s, not %s", model->path, given->name, text.chars,
                     type_text(&type).chars);
     }
+    if (!tensor && budget->only_small && type_bytes(&type) > LARGEST_SMALL) {
+        *feed =
+            (Feed){value->producer, tensor_view(arena, change ? type_permuted(&type, *change) : type, NULL)};
+        return GOPT_OK;
+    }
     if (!tensor)
+        TRY(spend(budget, given->name, &type, err));
+    if (given->kind == GIVEN_NUMBER)
+        TRY(fill_with_number(&tensor, given, type, arena, err));
+    else if (!tensor)
         tensor = guess_tensor(arena, type, &guesses[0], index);
     *feed = (Feed){value->producer, change ? tensor_permuted(arena, tensor, *change) : tensor};
     return GOPT_OK;
@@ -152,50 +185,60 @@ static void apply_bound_symbols(Type *type, const Type *symbolic, const Feeds *f
     }
 }
 
-static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, const Guess *guess, Arena *arena,
-                          Error *err)
+static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, const Guess *guess,
+                          Budget *budget, Arena *arena, Error *err)
 {
     const bool *needed = graph_needed(graph, arena);
+    int64_t most = budget->held + MOST_MADE_UP_BYTES;
     for (int i = 0; i < graph->inputs.count; i++) {
         const Node *input = graph->inputs.at[i];
         if (fed[input->id] || !needed[input->id] || node_operand(input, 0))
             continue;
         Type type = guess_type(node_result(input, 0), NULL, guess);
         apply_bound_symbols(&type, &node_result(input, 0)->fact.type, feeds);
-        if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
+        if (type_bytes(&type) < 0 || type_bytes(&type) > most - budget->held)
             return FAIL(err, GOPT_UNSUPPORTED, "input '%s' is too large to make up", input_name(input));
+        TRY(spend(budget, input_name(input), &type, err));
         PUSH(arena, feeds->all, (Feed){input, guess_tensor(arena, type, guess, i)});
     }
     return GOPT_OK;
 }
 
-Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess,
-                   Arena *arena, Error *err)
+static Status bind_all(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess,
+                       Budget budget, Arena *arena, Error *err)
 {
     *feeds = (Feeds){0};
     bool *fed = NEW_ARRAY(arena, bool, model->main->node_limit);
     for (; inputs && feeds->given < inputs->all.count; feeds->given++) {
         Feed feed;
-        TRY(bind_given(&feed, &inputs->all.at[feeds->given], model, arena, err));
+        TRY(bind_given(&feed, &inputs->all.at[feeds->given], model, &budget, arena, err));
         if (fed[feed.input->id])
             return FAIL(err, GOPT_USAGE, "input '%s' is given twice", input_name(feed.input));
         fed[feed.input->id] = true;
         PUSH(arena, feeds->all, feed);
     }
-    return guess ? invent_rest(feeds, fed, model->main, guess, arena, err) : GOPT_OK;
+    return guess ? invent_rest(feeds, fed, model->main, guess, &budget, arena, err) : GOPT_OK;
+}
+
+Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess,
+                   int64_t memory_limit, Arena *arena, Error *err)
+{
+    return bind_all(feeds, inputs, model, guess, (Budget){.limit = memory_limit_or_default(memory_limit)},
+                    arena, err);
 }
 
 Status inputs_apply(const gopt_inputs *inputs, Model *model, bool freeze, Error *err)
 {
     Arena *scratch = arena_child(model->arena);
     Feeds feeds;
-    TRY(inputs_bind(&feeds, inputs, model, NULL, scratch, err));
+    TRY(bind_all(&feeds, inputs, model, NULL, (Budget){.limit = INT64_MAX, .only_small = true}, scratch,
+                 err));
     LIST(Example) examples = {0};
     bool tells_more = false;
     EACH (feed, feeds.all) {
         Value *value = node_result(feed->input, 0);
         const Type *type = &feed->tensor->type;
-        PUSH(scratch, examples, (Example){feed->input, {*type, feed->tensor}});
+        PUSH(scratch, examples, (Example){feed->input, {*type, feed->tensor->data ? feed->tensor : NULL}});
         tells_more |= !types_identical(type, &value->fact.type) || !dtype_is_float(type->dtype);
         if (freeze && !types_identical(type, &value->fact.type)) {
             value->declared = arena_copy(model->arena, type, sizeof *type);

@@ -13,9 +13,9 @@ typedef struct {
 
 /* Checks the given inputs, which may be NULL, against the model. With `guess`, makes up the others that its
  * outputs need. If the passes changed an input's layout, what is given for it is in the layout that it had.
- */
+ * What it makes up must fit in `memory_limit`, which is as in SessionOptions. */
 Status inputs_bind(Feeds *feeds, const gopt_inputs *inputs, const Model *model, const Guess *guess,
-                   Arena *arena, Error *err);
+                   int64_t memory_limit, Arena *arena, Error *err);
 
 /* Gives every value its `example_bytes`, or with `freeze` gives the inputs the examples' shapes. It is for
  * the model's own arena_try(). */

@@ -1,5 +1,7 @@
 #include "executor/task.h"
 
+#include "executor/memory_limit.h"
+
 #include <string.h>
 
 static Status open_reference(void **state, Arena *arena, int threads, Error *err)
@@ -48,7 +50,8 @@ static Status open_guarded(void *context)
     session->arena = arena;
     session->scratch = arena_child(arena);
     session->schedule_arena = arena_child(arena);
-    session->pool = pool_new(arena, session->options.unplanned);
+    session->options.memory_limit = memory_limit_or_default(session->options.memory_limit);
+    session->pool = pool_new(arena, session->options.unplanned, session->options.memory_limit);
     session->variables_by_key.arena = arena;
     session->fed = NEW_ARRAY(arena, bool, graph->node_limit);
     session->assigns = assigns_variables(opening->model, session->scratch);
@@ -82,6 +85,11 @@ void session_close(Session *session)
 {
     if (session)
         arena_free(session->arena);
+}
+
+int64_t session_memory_limit(const Session *session)
+{
+    return session->options.memory_limit;
 }
 
 const Tensor *session_output(const Session *session, int index)

@@ -45,6 +45,7 @@ typedef struct {
 
     gopt_cancel *cancel; /* or NULL */
     void *cancel_context;
+    int64_t memory_limit; /* in bytes, for the tensors alive at once; 0: the machine's memory */
 } SessionOptions;
 
 typedef struct {
@@ -60,6 +61,7 @@ Status check_feed(const Feed *feed, Error *err); /* against the input's type */
 Status session_open(Session **out, const Model *model, const SessionOptions *options, Error *err);
 Status session_run(Session *session, const Feed *feeds, int feed_count, const Observer *observer, Error *err);
 const Tensor *session_output(const Session *session, int index); /* of the last run; lent until the next */
+int64_t session_memory_limit(const Session *session);
 void session_close(Session *session);
 
 #endif

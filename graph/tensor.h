@@ -11,6 +11,10 @@ typedef struct {
     void *data;
 } Tensor;
 
+/* Of all the elements that a file asks for without holding them: those of filled or random constants, or of
+ * inputs that nobody gave. */
+#define MOST_MADE_UP_BYTES (INT64_C(1) << 31)
+
 Tensor *tensor_new(Arena *arena, Type type); /* zeroed */
 Tensor *tensor_view(Arena *arena, Type type, const void *data);
 void tensor_prepare_pages(const Tensor *tensor);         /* of a new one, before all of it is written */

@@ -6,7 +6,8 @@ Status watch_run(Session **session, const Watch *watch, const Observer *observer
     Feeds feeds;
     TRY(run_options_read(&options, watch->options, err));
     report_progress(&options, "looking at tensors");
-    TRY(inputs_bind(&feeds, watch->inputs, watch->model, &guesses[0], arena, err));
+    TRY(inputs_bind(&feeds, watch->inputs, watch->model, &guesses[0], options.session.memory_limit, arena,
+                    err));
     if (feeds.given < feeds.all.count) {
         /* Finding inputs that it accepts takes runs, which must not move the variables of the one that
          * counts. */

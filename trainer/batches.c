@@ -15,7 +15,7 @@ static Status bind_whole(Feeds *feeds, const Model *model, const gopt_inputs *da
     model_release_with(loose, arena);
     EACH (input, loose->main->inputs)
         node_result(*input, 0)->fact.type.dims[0] = DIM_UNKNOWN;
-    return inputs_bind(feeds, data, loose, NULL, arena, err);
+    return inputs_bind(feeds, data, loose, NULL, 0, arena, err);
 }
 
 static Status count_examples(Batches *batches, const Model *model, const Feeds *feeds, Error *err)

@@ -1,5 +1,6 @@
 #include "verifier/stand_in.h"
 
+#include "executor/memory_limit.h"
 #include "graph/host_op.h"
 #include "verifier/compare.h"
 
@@ -36,8 +37,11 @@ static Status note_call(Visit *visit, Skipped *skipped)
     const Type *like = largest_operand(visit);
     EACH (result, node->results) {
         Type type = guess_type(*result, like, visit->stand_ins->guess);
-        if (type_bytes(&type) < 0 || type_bytes(&type) > INT64_C(1) << 31)
+        if (type_bytes(&type) < 0 || type_bytes(&type) > MOST_MADE_UP_BYTES)
             return FAIL(visit->err, GOPT_UNSUPPORTED, "its result is too large to make up");
+        if (type_bytes(&type) > visit->stand_ins->memory_limit)
+            return refuse_memory(visit->err, type_text(&type).chars, type_bytes(&type), 0,
+                                 visit->stand_ins->memory_limit);
         visit->tensors[operands + (*result)->port] =
             guess_tensor(arena, type, visit->stand_ins->guess, skipped->seed++);
     }
@@ -113,7 +117,8 @@ static Status stand_in(void *context, const Node *node, const Tensor *const *in,
 void stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Pairing *pairing,
                       const Guess *guess, Arena *arena)
 {
-    *stand_ins = (StandIns){arena, pairing, guess, .by_key.arena = arena};
+    *stand_ins = (StandIns){arena, pairing, guess, .by_key.arena = arena,
+                            .memory_limit = memory_limit_or_default(options->memory_limit)};
     options->stand_in = stand_in;
     options->stand_in_context = stand_ins;
 }

@@ -25,6 +25,7 @@ typedef struct {
     LIST(Skipped *) skipped;
     size_t compared;
     double largest_error;
+    int64_t memory_limit;
 } StandIns;
 
 void stand_ins_attach(StandIns *stand_ins, SessionOptions *options, const Pairing *pairing,

@@ -62,7 +62,8 @@ static Status run_original(Trial *trial, const Guess *guess, Error *err)
     stand_ins_attach(&trial->stand_ins, &trial->options, &trial->pairing, guess, scratch);
     if (trial->plan->looks_inside)
         trial->observer = witness_start(&trial->witness, &trial->pairing, scratch);
-    TRY(inputs_bind(&trial->feeds, trial->plan->inputs, model, guess, scratch, err));
+    TRY(inputs_bind(&trial->feeds, trial->plan->inputs, model, guess, trial->options.memory_limit, scratch,
+                    err));
 
     Arena *brief = arena_child(scratch);
     Session *session;

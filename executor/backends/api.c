@@ -51,7 +51,7 @@ static Status run(void *object, Arena *arena, const void *context, Error *err)
     Feeds feeds;
     Session *session;
     TRY(run_options_read(&options, request->options, err));
-    TRY(inputs_bind(&feeds, request->inputs, model, NULL, scratch, err));
+    TRY(inputs_bind(&feeds, request->inputs, model, NULL, options.session.memory_limit, scratch, err));
     report_progress(&options, "running");
     Status status = session_open_in(&session, scratch, model, &options.session, err);
     if (status == GOPT_OK)

@@ -91,10 +91,13 @@ Status run_options_read(RunOptions *options, const gopt_run_options *given, Erro
     TRY(find_entry(&entry, given->backend, given->precision, err));
     if (given->threads < 0 || given->threads > MOST_THREADS)
         return FAIL(err, GOPT_USAGE, "the number of threads must be at most %d", MOST_THREADS);
+    if (given->memory_limit < 0)
+        return FAIL(err, GOPT_USAGE, "the memory limit is negative");
     options->backend = entry->name;
     options->factors = entry->factors;
     options->session = (SessionOptions){.backend = entry->backend,
                                         .threads = given->threads,
+                                        .memory_limit = given->memory_limit,
                                         .unplanned = given->no_memory_plan,
                                         .accelerator = entry->cuda ? &cuda_accelerator : NULL,
                                         .accelerator_settings = entry->cuda,
@@ -138,7 +141,7 @@ Status run_on_any_inputs(Feeds *feeds, Session *session, const Model *model, con
     Status first = GOPT_OK;
     for (int i = 0; i < GUESS_COUNT; i++) {
         Error later;
-        TRY(inputs_bind(feeds, inputs, model, &guesses[i], arena, err));
+        TRY(inputs_bind(feeds, inputs, model, &guesses[i], session_memory_limit(session), arena, err));
         Status status = session_run(session, feeds->all.at, feeds->all.count, NULL, i == 0 ? err : &later);
         if (status == GOPT_OK)
             return GOPT_OK;

@@ -12,8 +12,6 @@
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define WORD_CHARS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_%./-"
 
-static const int64_t largest_tensor = INT64_C(1) << 31;
-
 static bool is_among(char c, const char *set)
 {
     return c && strchr(set, c);
@@ -231,8 +229,11 @@ static Status scan_tensor(Scanner *scanner, Tensor **tensor)
 {
     Type type;
     TRY(scan_type(scanner, &type));
-    if (type_bytes(&type) < 0 || type_bytes(&type) > largest_tensor || dtype_size(type.dtype) == 0)
+    if (type_bytes(&type) < 0 || dtype_size(type.dtype) == 0)
         return SYNTAX(scanner, "a tensor must be numbers, of a known shape, in at most 2 GiB");
+    scanner->tensor_bytes += type_bytes(&type);
+    if (scanner->tensor_bytes > MOST_MADE_UP_BYTES)
+        return SYNTAX(scanner, "the tensors of a text must fit in at most 2 GiB together");
     *tensor = tensor_new(scanner->arena, type);
     Tensor parts = tensor_real_parts(*tensor);
     return scan_elements(scanner, &parts);

@@ -12,6 +12,7 @@ typedef struct {
     Arena *arena;
     Symbols *symbols; /* NULL where a type may have none */
     Error *err;
+    int64_t tensor_bytes; /* of all so far */
 } Scanner;
 
 #define SYNTAX(scanner, ...)                                                                                 \

@@ -19,6 +19,10 @@ typedef struct gopt_run_options {
     gopt_cancel *cancel;
     /* Told of each node that the cuda back end leaves to the CPU, each time that it opens a model. */
     void (*left_to_cpu)(void *context, const char *op);
+
+    /* In bytes, for the tensors that a run holds at once; 0: what the machine or container has. A tensor that
+     * would pass it is not made, and the call fails with GOPT_NO_MEMORY. */
+    int64_t memory_limit;
 } gopt_run_options;
 
 /* To optimize a model for a back end and a precision; NULL is the default of either. The target is never
