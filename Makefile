@@ -4,6 +4,8 @@ CMAKE_FLAGS ?=
 PYTHON ?= /usr/bin/python3
 SEED ?= 0
 SANITIZERS ?= address,undefined
+FUZZ_SANITIZERS ?= address,undefined,fuzzer-no-link
+FUZZ_SECONDS ?= 900
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libjansson-dev libdnnl-dev \
                   libigraph-dev
@@ -19,6 +21,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 .PHONY: package deb wheel test-hosts
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .PHONY: test-random test-oracles random-sweep
+.PHONY: fuzz
 .PHONY: gpu-check gpu-bundle gpu-programs
 .PHONY: bench-packages bench-training test-gradients
 .NOTPARALLEL:
@@ -40,6 +43,13 @@ sanitize: test-packages
 	$(call configure,build/sanitize,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(SANITIZERS))
 	$(call compile,build/sanitize)
 	$(call run_tests,build/sanitize)
+
+fuzz: test
+	@$(install) clang libclang-rt-dev libomp-dev
+	CC=clang $(call configure,build/fuzz,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(FUZZ_SANITIZERS))
+	$(call compile,build/fuzz) --target fuzz
+	tests/fuzz/seeds.sh build build/fuzz/corpus
+	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint:
 	@$(install) $(LINT_PACKAGES)

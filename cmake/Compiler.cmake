@@ -24,4 +24,7 @@ endif()
 if(GRAPHOPT_SANITIZE)
   add_compile_options(-Og -g1 -fsanitize=${GRAPHOPT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GRAPHOPT_SANITIZE})
+  if(CMAKE_C_COMPILER_ID MATCHES Clang AND GRAPHOPT_SANITIZE MATCHES address)
+    add_compile_definitions(__SANITIZE_ADDRESS__=1) # as GCC does
+  endif()
 endif()

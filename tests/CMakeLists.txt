@@ -29,6 +29,7 @@ add_dependencies(graphopt-testing module_analysis)
 
 add_subdirectory(cuda)
 add_subdirectory(differential)
+add_subdirectory(fuzz)
 add_subdirectory(library)
 
 # igraph is the oracle for minimum cuts, and the peer in their benchmark.

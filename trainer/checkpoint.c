@@ -66,7 +66,7 @@ static Status unpack(int64_t *step, Parameters *parameters, Parameters *velociti
         return FAIL(err, GOPT_UNSUPPORTED,
                     "a checkpoint in another version than 1, which this graphopt reads");
     Bytes rest = bytes_take(&file, file.size - CHECKSUM);
-    if (crc_masked(crc_new(arena), rest) != little_endian(file.data, CHECKSUM))
+    if (!crc_matches(crc_new(arena), rest, little_endian(file.data, CHECKSUM)))
         return FAIL(err, GOPT_INVALID, "damaged or truncated: its checksum is wrong");
     bytes_take(&rest, strlen(FIRST_LINE));
     const uint8_t *head = bytes_take(&rest, HEAD).data;

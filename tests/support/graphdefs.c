@@ -2,6 +2,7 @@
 
 #include "formats/protobuf/text_format.h"
 #include "formats/tensorflow/attr_value.h"
+#include "support/seeds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ Model *graphdef_model(const char *text)
 {
     Model *model;
     assert_ok(import_graphdef(&model, text, NULL, &err));
+    keep_as_seed(model);
     return model;
 }
 

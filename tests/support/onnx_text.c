@@ -2,6 +2,7 @@
 
 #include "formats/onnx/external.h"
 #include "formats/protobuf/text_format.h"
+#include "support/seeds.h"
 
 const char *onnx_file(const char *name, const char *text)
 {
@@ -18,6 +19,7 @@ Model *onnx_load(const char *path)
     Model *model = NULL;
     assert_ok(model_read(&model, path, &err));
     assert_ok(model_check(keep_model(model), test_arena(), &err));
+    keep_as_seed(model);
     return model;
 }
 

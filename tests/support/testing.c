@@ -1,6 +1,7 @@
 #include "support/testing.h"
 
 #include "executor/reference/reference.h"
+#include "support/seeds.h"
 
 #include <ftw.h>
 #include <math.h>
@@ -27,7 +28,8 @@ int free_test_memory(void **state)
     (void)state;
     arena_free(shared_arena);
     shared_arena = NULL;
-    return *scratch_folder ? nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) : 0;
+    return *scratch_folder && !keeps_seeds() ? nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS)
+                                             : 0;
 }
 
 const char *scratch_path(const char *name)
@@ -69,7 +71,9 @@ static Status try_parse(Model **model, const char *text, Error *err)
     TRY(model_parse(*model, text, strlen(text), err));
     TRY(model_settle(*model, err));
     model_mark_unedited(*model);
-    return model_check(*model, test_arena(), err);
+    TRY(model_check(*model, test_arena(), err));
+    keep_as_seed(*model);
+    return GOPT_OK;
 }
 
 Model *parse_model(const char *text)

@@ -80,7 +80,7 @@ static Status entry_data(const uint8_t **out, const Checkpoint *checkpoint, cons
     if (entry->offset > shard->bytes.size || entry->size > shard->bytes.size - entry->offset)
         return FAIL(err, GOPT_INVALID, "%s is truncated", shard->path);
     *out = shard->bytes.data + entry->offset;
-    if (crc_masked(checkpoint->crc, (Bytes){*out, entry->size}) != entry->crc32c)
+    if (!crc_matches(checkpoint->crc, (Bytes){*out, entry->size}, entry->crc32c))
         return FAIL(err, GOPT_INVALID, "%s is damaged, or belongs to another index", shard->path);
     return GOPT_OK;
 }

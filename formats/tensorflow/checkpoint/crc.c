@@ -35,3 +35,8 @@ uint32_t crc_masked(const Crc *crc, Bytes bytes)
     sum = ~sum;
     return (sum >> 15 | sum << 17) + MASK_OFFSET;
 }
+
+bool crc_matches(const Crc *crc, Bytes bytes, uint64_t stored)
+{
+    return crc_masked(crc, bytes) == stored;
+}

@@ -10,5 +10,6 @@ typedef struct {
 
 const Crc *crc_new(Arena *arena);
 uint32_t crc_masked(const Crc *crc, Bytes bytes);
+bool crc_matches(const Crc *crc, Bytes bytes, uint64_t stored);
 
 #endif

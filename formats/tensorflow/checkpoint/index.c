@@ -104,7 +104,7 @@ static bool append_block(Index *index, Bytes file, Bytes handle, const Crc *crc,
     bytes_take(&file, offset);
     Bytes block = bytes_take(&file, size);
     if (file.size < TRAILER_SIZE ||
-        crc_masked(crc, (Bytes){block.data, block.size + 1}) != little_endian(file.data + 1, 4))
+        !crc_matches(crc, (Bytes){block.data, block.size + 1}, little_endian(file.data + 1, 4)))
         return false;
     int compression = file.data[0];
     if (compression != BLOCK_PLAIN && (compression != BLOCK_SNAPPY || !snappy_expand(&block, block, arena)))
