@@ -16,10 +16,11 @@ enum { MAX_LINKS = 40, MAX_ATTEMPTS = 1000, STREAM_BUFFER = 1 << 16 };
 
 const char in_memory[] = "<memory>";
 
-void error_from_system(Error *err, const char *path, const char *verb, int number)
+bool error_from_system(Error *err, const char *path, const char *verb, int number)
 {
     char reason[128];
     error_set(err, "%s: cannot %s: %s", path, verb, strerror_r(number, reason, sizeof reason));
+    return number == ENOMEM;
 }
 
 bool path_ends_with(const char *path, const char *extension)
@@ -280,9 +281,15 @@ void output_reserve(Output *output, size_t size)
         (void)fallocate(fileno(output->stream), FALLOC_FL_KEEP_SIZE, ftello(output->stream), (off_t)size);
 }
 
+void output_must_reach_disk(Output *output)
+{
+    output->must_sync = output->temporary != NULL;
+}
+
 void output_comes_from(Output *output, const char *source)
 {
-    output->must_sync |= output->temporary && paths_are_one_file(output->destination, source);
+    if (output->temporary && paths_are_one_file(output->destination, source))
+        output_must_reach_disk(output);
 }
 
 void output_write(Output *output, const void *bytes, size_t size)

@@ -34,6 +34,7 @@ Status output_open(Output **out, Arena *arena, const char *path, Error *err);
 Output *output_into(Text *text); /* no file, and nothing to commit */
 /* An output that replaces its own source cannot be made again, so it reaches the disk before it does. */
 void output_comes_from(Output *output, const char *source);
+void output_must_reach_disk(Output *output);      /* for a part of such an output */
 void output_reserve(Output *output, size_t size); /* optional: so many more bytes will come */
 void output_write(Output *output, const void *bytes, size_t size); /* a failure waits for output_commit() */
 Status output_close(Output *output,
@@ -61,7 +62,8 @@ bool path_exists(const char *path);
 bool paths_are_one_file(const char *a, const char *b);
 
 /* "PATH: cannot VERB: the system's reason". */
-#define FAIL_SYSTEM(err, path, verb, number) (error_from_system(err, path, verb, number), GOPT_INVALID)
-void error_from_system(Error *err, const char *path, const char *verb, int number);
+#define FAIL_SYSTEM(err, path, verb, number)                                                                 \
+    (error_from_system(err, path, verb, number) ? GOPT_NO_MEMORY : GOPT_INVALID)
+bool error_from_system(Error *err, const char *path, const char *verb, int number); /* true for ENOMEM */
 
 #endif

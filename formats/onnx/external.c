@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     LOCATION_EXTERNAL = 1,
@@ -187,7 +189,8 @@ Status external_load(OnnxFile *out, const Onnx__Model *model, Model *owner, Erro
 
 typedef struct {
     const char *path;
-    Output *output; /* opened by the first tensor */
+    Onnx__Entry *location; /* shared by all tensors */
+    Output *output;        /* opened by the first tensor */
     size_t size;
     Arena *arena;
     Error *err;
@@ -218,7 +221,7 @@ static Status store_tensor(void *context, Onnx__Tensor **tensor)
     output_write(file->output, raw.data, raw.len);
     file->size = offset + raw.len;
 
-    Onnx__Entry *entries[] = {entry_new(file->arena, "location", path_leaf(file->path)),
+    Onnx__Entry *entries[] = {file->location,
                               entry_new(file->arena, "offset", arena_printf(file->arena, "%zu", offset)),
                               entry_new(file->arena, "length", arena_printf(file->arena, "%zu", raw.len))};
     Onnx__Tensor *stored = *tensor = message_copy(*tensor, file->arena);
@@ -248,23 +251,77 @@ static const char *data_path(const char *path, const Model *source, Arena *arena
     return candidate;
 }
 
+static const char *unused_data_path(const char *path, Arena *arena)
+{
+    for (int n = 1;; n++) {
+        const char *candidate = arena_printf(arena, "%s.%d.data", path, n);
+        if (!path_exists(candidate))
+            return candidate;
+    }
+}
+
+static Status prepare_model(Output **out, const ProtobufCMessage *message, const char *path,
+                            const Model *source, Arena *scratch, Error *err)
+{
+    TRY(output_open(out, scratch, path, err));
+    output_comes_from(*out, source->path);
+    TRY(message_write(message, *out, err));
+    return output_close(*out, err);
+}
+
+/* Two files cannot change at once, and an old model would read new data as if it were its own. So the data
+ * first takes a spare name, and a model that says so stands at `path` until the proper name is free to be
+ * replaced. */
+static Status replace_both(const DataFile *data, const char *proper, const ProtobufCMessage *message,
+                           Output *interim, const char *path, const Model *source)
+{
+    Output *final;
+    struct stat old;
+    data->location->value = (char *)path_leaf(proper);
+    TRY(output_check(proper, data->arena, data->err));
+    TRY(prepare_model(&final, message, path, source, data->arena, data->err));
+    TRY(output_commit(data->output, data->err));
+    if (stat(proper, &old) == 0)
+        (void)chmod(data->path, old.st_mode & 0777);
+
+    Status status = output_commit(interim, data->err);
+    if (status != GOPT_OK) {
+        (void)unlink(data->path);
+        return status;
+    }
+    (void)unlink(proper);
+    /* Without hard links, the model names a missing file for a moment. */
+    if (link(data->path, proper) != 0 && rename(data->path, proper) != 0)
+        return FAIL_SYSTEM(data->err, proper, "write", errno);
+    TRY(output_commit(final, data->err));
+    (void)unlink(data->path);
+    return GOPT_OK;
+}
+
 Status external_save(const Onnx__Model *model, const char *path, const Model *source, Arena *scratch,
                      Error *err)
 {
     const OnnxFile *origin = source->format == FORMAT_ONNX ? source->record : NULL;
     ProtobufCMessage *message = (ProtobufCMessage *)model;
-    DataFile data = {.path = data_path(path, source, scratch), .arena = scratch, .err = err};
+    const char *proper = data_path(path, source, scratch);
+    struct stat old;
+    bool replaces =
+        path_exists(path) && !path_is_stream(path) && lstat(proper, &old) == 0 && S_ISREG(old.st_mode);
+    DataFile data = {
+        .path = replaces ? unused_data_path(path, scratch) : proper, .arena = scratch, .err = err};
+    data.location = entry_new(scratch, "location", path_leaf(data.path));
+
     Output *output;
-    TRY(output_open(&output, scratch, path, err));
-    output_comes_from(output, source->path);
+    TRY(output_check(path, scratch, err));
     if ((origin && origin->data_files.count) || protobuf_c_message_get_packed_size(message) >= INT32_MAX)
         TRY(edit_tensors(&(Walk){store_tensor, &data, scratch}, &message));
-    for (int i = 0; origin && data.output && i < origin->data_files.count; i++)
-        output_comes_from(data.output, origin->data_files.at[i]);
-    TRY(message_write(message, output, err));
+    if (data.output && paths_are_one_file(path, source->path))
+        output_must_reach_disk(data.output);
 
-    /* Neither file takes its place until both are whole. */
-    TRY(output_close(output, err));
+    /* No file takes its place until all are whole. */
+    TRY(prepare_model(&output, message, path, source, scratch, err));
+    if (data.output && replaces)
+        return replace_both(&data, proper, message, output, path, source);
     if (data.output)
         TRY(output_commit(data.output, err));
     return output_commit(output, err);
