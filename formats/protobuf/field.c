@@ -1,5 +1,7 @@
 #include "formats/protobuf/field.h"
 
+#include "graph/limits.h"
+
 #include <string.h>
 
 #define MEMBER(T, message, offset) ((T *)((char *)(message) + (offset)))
@@ -103,4 +105,14 @@ void *field_add(ProtobufCMessage *message, const Field *field, Arena *arena)
         *elements = grown;
     }
     return *elements + count * size;
+}
+
+Status count_message(int *in_owner, int *in_file, const ProtobufCMessageDescriptor *owner, Error *err)
+{
+    if (++*in_owner > MAX_NODES)
+        return FAIL(err, GOPT_INVALID, "a '%s' has more than %d nodes or other parts, which is the limit",
+                    owner->short_name, MAX_NODES);
+    if (++*in_file > MAX_MESSAGES)
+        return FAIL(err, GOPT_INVALID, "it has more than %d messages, which is the limit", MAX_MESSAGES);
+    return GOPT_OK;
 }

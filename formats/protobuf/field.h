@@ -10,6 +10,9 @@ typedef ProtobufCFieldDescriptor Field;
 
 enum { MAX_MESSAGE_DEPTH = 256 }; /* room for MAX_NESTING bodies of three messages each */
 
+/* Counts one more message within one of kind `owner`, and within the file. Fails past graph/limits.h. */
+Status count_message(int *in_owner, int *in_file, const ProtobufCMessageDescriptor *owner, Error *err);
+
 static inline bool field_is_repeated(const Field *field)
 {
     return field->label == PROTOBUF_C_LABEL_REPEATED;

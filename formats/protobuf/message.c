@@ -17,6 +17,7 @@ typedef struct {
     const uint8_t *start; /* of the wire */
     uint8_t *slim;        /* NULL while only measuring */
     size_t length;
+    int messages;
     Error *err;
 } Scan;
 
@@ -103,7 +104,7 @@ static Status truncated(const Scan *scan, const WireField *found, const uint8_t 
 static Status scan_message(Scan *scan, const ProtobufCMessageDescriptor *descriptor, Bytes wire, int depth)
 {
     bool seen[MAX_FIELDS] = {0};
-    while (wire.size) {
+    for (int parts = 0; wire.size;) {
         WireField found;
         WireState state = wire_field(&wire, &found);
         if (state == WIRE_CUT_SHORT && depth == 0)
@@ -118,6 +119,8 @@ static Status scan_message(Scan *scan, const ProtobufCMessageDescriptor *descrip
                 return damaged(scan, &found, field->name, "occurs twice");
             *was_seen = true;
         }
+        if (field && field->type == PROTOBUF_C_TYPE_MESSAGE)
+            TRY(count_message(&parts, &scan->messages, descriptor, scan->err));
         TRY(scan_field(scan, field, &found, wire.data, depth));
     }
     return GOPT_OK;

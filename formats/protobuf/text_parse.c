@@ -16,6 +16,7 @@ typedef struct {
     Arena *arena;
     Error *err;
     bool skips_unknown;
+    int messages, parts[MAX_MESSAGE_DEPTH + 1]; /* in all, and in the open one at each depth */
 } Parser;
 
 static Status parse_fields(Parser *p, ProtobufCMessage *message, int closer, int depth);
@@ -245,6 +246,8 @@ static Status parse_submessage(Parser *p, const Field *field, ProtobufCMessage *
 
 static Status parse_element(Parser *p, ProtobufCMessage *message, const Field *field, int depth)
 {
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+        TRY(count_message(&p->parts[depth], &p->messages, message->descriptor, p->err));
     void *element = field_add(message, field, p->arena);
     if (field->type == PROTOBUF_C_TYPE_MESSAGE)
         return parse_submessage(p, field, element, depth);
@@ -313,6 +316,7 @@ static Status parse_name(Parser *p, const ProtobufCMessage *message, const Field
 
 static Status parse_fields(Parser *p, ProtobufCMessage *message, int closer, int depth)
 {
+    p->parts[depth] = 0;
     while (!accept(p, closer)) {
         const Field *field = NULL;
         TRY(parse_name(p, message, &field));

@@ -1,3 +1,4 @@
+#include "graph/limits.h"
 #include "graph/text.h"
 #include "graph/text/clauses.h"
 #include "graph/text/scan.h"
@@ -148,6 +149,8 @@ static Status define_result(Scope *scope, Node *node, const char *name)
 static Status parse_node(Scope *scope)
 {
     Scanner *scanner = scope->scanner;
+    if (++scanner->nodes > MAX_NODES)
+        return SYNTAX(scanner, "it has more than %d nodes, which is the limit", MAX_NODES);
     Node *node = node_new(scope->graph, OP_OPAQUE, "", 0);
     const char *word;
     TRY(scan_name(scanner, &word));

@@ -12,7 +12,7 @@ typedef struct {
     Arena *arena;
     Symbols *symbols; /* NULL where a type may have none */
     Error *err;
-    int64_t tensor_bytes; /* of all so far */
+    int64_t nodes, tensor_bytes; /* so far */
 } Scanner;
 
 #define SYNTAX(scanner, ...)                                                                                 \
