@@ -173,15 +173,28 @@ static Status bind_given(Feed *feed, const Given *given, const Model *model, Bud
     return GOPT_OK;
 }
 
-/* A symbol has one size in all inputs. */
-static void apply_bound_symbols(Type *type, const Type *symbolic, const Feeds *feeds)
+static const char *symbol_key(Dim symbol, Arena *arena)
 {
-    EACH (feed, feeds->all) {
-        const Type *declared = &node_result(feed->input, 0)->fact.type;
-        for (int i = 0; i < declared->rank; i++)
-            for (int axis = 0; axis < symbolic->rank; axis++)
-                if (dim_is_symbol(declared->dims[i]) && declared->dims[i] == symbolic->dims[axis])
-                    type->dims[axis] = feed->tensor->type.dims[i];
+    return arena_printf(arena, "%lld", (long long)symbol);
+}
+
+/* A symbol has one size in all inputs. */
+static void bind_symbols(Table *sizes, const Feed *feed)
+{
+    const Type *declared = &node_result(feed->input, 0)->fact.type;
+    for (int axis = 0; axis < declared->rank; axis++)
+        if (dim_is_symbol(declared->dims[axis]))
+            table_put(sizes, symbol_key(declared->dims[axis], sizes->arena),
+                      (void *)&feed->tensor->type.dims[axis]);
+}
+
+static void apply_bound_symbols(Type *type, const Type *symbolic, const Table *sizes)
+{
+    for (int axis = 0; axis < symbolic->rank; axis++) {
+        Dim dim = symbolic->dims[axis];
+        const Dim *size = dim_is_symbol(dim) ? table_get(sizes, symbol_key(dim, sizes->arena)) : NULL;
+        if (size)
+            type->dims[axis] = *size;
     }
 }
 
@@ -189,17 +202,21 @@ static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, con
                           Budget *budget, Arena *arena, Error *err)
 {
     const bool *needed = graph_needed(graph, arena);
+    Table sizes = {.arena = arena};
+    EACH (feed, feeds->all)
+        bind_symbols(&sizes, feed);
     int64_t most = budget->held + MOST_MADE_UP_BYTES;
     for (int i = 0; i < graph->inputs.count; i++) {
         const Node *input = graph->inputs.at[i];
         if (fed[input->id] || !needed[input->id] || node_operand(input, 0))
             continue;
         Type type = guess_type(node_result(input, 0), NULL, guess);
-        apply_bound_symbols(&type, &node_result(input, 0)->fact.type, feeds);
+        apply_bound_symbols(&type, &node_result(input, 0)->fact.type, &sizes);
         if (type_bytes(&type) < 0 || type_bytes(&type) > most - budget->held)
             return FAIL(err, GOPT_UNSUPPORTED, "input '%s' is too large to make up", input_name(input));
         TRY(spend(budget, input_name(input), &type, err));
         PUSH(arena, feeds->all, (Feed){input, guess_tensor(arena, type, guess, i)});
+        bind_symbols(&sizes, &feeds->all.at[feeds->all.count - 1]);
     }
     return GOPT_OK;
 }

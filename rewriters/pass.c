@@ -105,7 +105,8 @@ static Status apply(Pipeline *pipeline, PassRun *run, Arena *arena)
     run->target = run->options->target ? run->options->target : target_of_format(run->model->format);
     Status status = arena_try(run->model->arena, attempt_pass, run, run->err);
     run->findings = NULL;
-    if (status != GOPT_OK) {
+    bool left_a_trace = run->changed || run->effects.count || run->declined.count || findings.explained;
+    if (status != GOPT_OK || !left_a_trace) {
         model_release(run->model);
         return status;
     }
@@ -130,6 +131,7 @@ static Status take_requests(PassRun *run)
             value->producer->pinned = true;
     }
     run->model->changes.count = 0;
+    run->model->edits++; /* pins and examples are no edits, but must be kept */
     return inputs_apply(options->inputs, run->model, options->freeze_shapes, run->err);
 }
 

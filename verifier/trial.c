@@ -102,9 +102,13 @@ static Status run_optimized(Trial *trial, Session **session, Error *err)
 {
     const Model *model = trial->plan->optimized;
     report_progress(&trial->plan->options, "verifying: running the result");
+    const Graph *original = trial->plan->original->main;
+    int *twins = NEW_ARRAY(trial->scratch, int, original->node_limit);
+    for (int i = 0; i < original->inputs.count; i++)
+        twins[original->inputs.at[i]->id] = trial->pairing.inputs[i];
     LIST(Feed) feeds = {0};
     EACH (feed, trial->feeds.all) {
-        int index = trial->pairing.inputs[input_index(feed->input)];
+        int index = twins[feed->input->id];
         const Perm *change = model_change(model, true, index);
         const Tensor *tensor = change ? tensor_permuted(trial->scratch, feed->tensor, *change) : feed->tensor;
         if (index >= 0)
