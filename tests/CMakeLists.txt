@@ -31,6 +31,8 @@ add_subdirectory(cuda)
 add_subdirectory(differential)
 add_subdirectory(fuzz)
 add_subdirectory(library)
+add_subdirectory(limits)
+target_link_libraries(limits_threads PRIVATE limits_jobs)
 
 # igraph is the oracle for minimum cuts, and the peer in their benchmark.
 pkg_check_modules(IGRAPH REQUIRED IMPORTED_TARGET igraph)

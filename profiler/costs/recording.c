@@ -3,6 +3,7 @@
 #include "profiler/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 static Recording empty_recording(Arena *arena)
 {
@@ -35,8 +36,11 @@ static Bytes json_within(Bytes file)
 static Status read_json(Recording *recording, Bytes text, Error *err)
 {
     json_error_t error;
+    errno = 0;
     json_t *root = json_keep(json_loadb((const char *)text.data, text.size, JSON_DECODE_INT_AS_REAL, &error),
                              recording->arena);
+    if (!root && errno == ENOMEM) /* which Jansson reports as bad syntax */
+        return FAIL(err, GOPT_NO_MEMORY, "out of memory");
     if (!root)
         return FAIL(err, GOPT_INVALID, "line %d: %s", error.line, error.text);
     return read_json_recording(recording, root, err);
@@ -50,8 +54,9 @@ Status recording_read(Recording *recording, const char *path, Arena *arena, Erro
     TRY(file_map(&file, arena, path, err));
     read_tensorflow_recording(recording, file);
     Bytes text = recording->time.median > 0 ? (Bytes){0} : json_within(file);
-    if (text.size > 0 && read_json(recording, text, err) != GOPT_OK)
-        return FAIL_IN(err, GOPT_INVALID, "%s", path);
+    Status status = text.size > 0 ? read_json(recording, text, err) : GOPT_OK;
+    if (status != GOPT_OK)
+        return FAIL_IN(err, status == GOPT_NO_MEMORY ? status : GOPT_INVALID, "%s", path);
     if (recording->time.median > 0)
         return GOPT_OK;
     return FAIL(err, GOPT_INVALID,
