@@ -138,8 +138,8 @@ static void point_at_original(ProtobufCBinaryData *field)
 static void restore_lifted(ProtobufCMessage *message)
 {
     const ProtobufCMessageDescriptor *descriptor = message->descriptor;
-    for (const Field *field = descriptor->fields; field < descriptor->fields + descriptor->n_fields;
-         field++) {
+    for (unsigned index = 0; index < descriptor->n_fields; index++) {
+        const Field *field = &descriptor->fields[index];
         if (field->type != PROTOBUF_C_TYPE_BYTES && field->type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
         void *elements = field_elements(message, field);

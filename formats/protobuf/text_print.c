@@ -93,8 +93,8 @@ static Status put_fields(Output *output, const ProtobufCMessage *message, int de
                     "field %" PRIu32 " of a %s is not known by name, so only a binary file can hold it",
                     message->unknown_fields[0].tag, descriptor->short_name);
 
-    for (const Field *field = descriptor->fields; field < descriptor->fields + descriptor->n_fields;
-         field++) {
+    for (unsigned index = 0; index < descriptor->n_fields; index++) {
+        const Field *field = &descriptor->fields[index];
         const char *element = field_elements(message, field);
         for (size_t left = field_count(message, field); left; left--, element += field_size(field)) {
             put_indented(output, depth, field->name);

@@ -5,5 +5,5 @@ target_compile_definitions(fuzz_targets PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR
 if(GRAPHOPT_SANITIZE MATCHES fuzzer-no-link)
   add_executable(fuzz)
   target_link_libraries(fuzz PRIVATE fuzz_targets ${all_floors})
-  target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=file_map,--wrap=crc_matches)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=file_map,--wrap=crc_matches,--wrap=calloc)
 endif()

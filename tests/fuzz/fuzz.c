@@ -10,18 +10,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MEMORY_LIMIT = 1 << 18, MOST_TURNS = 20 };
+enum { MEMORY_LIMIT = 1 << 17, MOST_TURNS = 20 };
 
 #define FUZZED "<fuzzed>"
 #define CONTAINERS SOURCE_DIR "/tests/data/containers/"
 
 static Bytes fuzzed;
 
-/* The linker puts these in place of two functions. Files come from the heap, where the sanitizer sees a read
- * past their end, and every checksum is right. */
+/* The linker puts these in place of three functions. Files come from the heap, where the sanitizer sees a
+ * read past their end. Every checksum is right. An arena has no room for large tensors, which would be slow.
+ */
 Status real_file_map(Bytes *out, Arena *arena, const char *path, Error *err) __asm__("__real_file_map");
 Status fuzzed_file_map(Bytes *out, Arena *arena, const char *path, Error *err) __asm__("__wrap_file_map");
 bool any_crc_matches(const Crc *crc, Bytes bytes, uint64_t stored) __asm__("__wrap_crc_matches");
+void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *small_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+
+void *small_calloc(size_t count, size_t size)
+{
+    return count * size <= MEMORY_LIMIT ? real_calloc(count, size) : NULL;
+}
 
 Status fuzzed_file_map(Bytes *out, Arena *arena, const char *path, Error *err)
 {
@@ -188,8 +196,7 @@ static void fuzz_npy(void)
     if (!succeeds(gopt_inputs_new(&inputs, &err), &err))
         return;
     if (succeeds(gopt_inputs_add_file(inputs, "x", FUZZED, &err), &err)) {
-        Model *model =
-            model_of("graphopt 1\nx = Input\nf = Cast(x) to=f32\ny = Add(f, f)\nreturn y\n");
+        Model *model = model_of("graphopt 1\nx = Input\nf = Cast(x) to=f32\ny = Add(f, f)\nreturn y\n");
         exercise(model, inputs, NULL);
         gopt_model_free(model);
     }
@@ -205,7 +212,7 @@ static void fuzz_costs(void)
     if (!succeeds(gopt_costs_new(&costs, &err), &err))
         return;
     if (succeeds(gopt_costs_add_file(costs, FUZZED, &err), &err) &&
-        succeeds(gopt_model_load(&model, SOURCE_DIR "/tests/data/grappler/two-conv-layers.pb", &err), &err)) {
+        succeeds(gopt_model_load(&model, SOURCE_DIR "/tests/fuzz/measured.gopt", &err), &err)) {
         exercise(model, NULL, costs);
         gopt_model_free(model);
     }
