@@ -21,7 +21,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 .PHONY: package deb wheel test-hosts
 .PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
 .PHONY: test-random test-oracles random-sweep
-.PHONY: fuzz
+.PHONY: fuzz test-allocations test-threads bench-scaling
 .PHONY: gpu-check gpu-bundle gpu-programs
 .PHONY: bench-packages bench-training test-gradients
 .NOTPARALLEL:
@@ -50,6 +50,16 @@ fuzz: test
 	$(call compile,build/fuzz) --target fuzz
 	tests/fuzz/seeds.sh build build/fuzz/corpus
 	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-allocations: test-packages
+	$(call configure,build/sanitize,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(SANITIZERS))
+	$(call compile,build/sanitize) --target limits_allocations
+	cd build/sanitize && tests/limits_allocations
+
+test-threads: test-packages
+	$(call configure,build/threads,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=thread)
+	$(call compile,build/threads) --target limits_threads
+	build/threads/tests/limits_threads
 
 lint:
 	@$(install) $(LINT_PACKAGES)
@@ -87,6 +97,9 @@ bench-layout: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target layout_scaling
 	build/bin/layout_scaling
+
+bench-scaling: build-packages all
+	$(PYTHON) bench/scaling.py
 
 bench-profiler: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
