@@ -163,7 +163,7 @@ static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
     TRY(apply(pipeline, run, arena));
     record.seconds = clock_seconds() - record.seconds;
     record.nodes_after = model_node_count(pipeline->model, arena);
-    if (run->effects.at)
+    if (run->effects.count > 0)
         qsort(run->effects.at, run->effects.count, sizeof *run->effects.at, largest_first);
     record.effects = (const gopt_effect *const *)run->effects.at;
     record.effect_count = run->effects.count;

@@ -8,6 +8,11 @@ endif()
 add_test(NAME library_installed
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${host_flags})
 
+# That test builds these itself. Here they get the compile commands that clang-tidy needs.
+add_library(library_guests OBJECT EXCLUDE_FROM_ALL faulty_plugin.c ${PROJECT_SOURCE_DIR}/examples/host.c
+            ${PROJECT_SOURCE_DIR}/examples/plugin.c)
+target_link_libraries(library_guests PRIVATE graphopt::plugin)
+
 add_executable(ops_page ops_page.c)
 target_link_libraries(ops_page PRIVATE graphopt-testing)
 add_test(NAME library_ops_page WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
