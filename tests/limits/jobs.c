@@ -186,6 +186,40 @@ static Status build_and_serve(Work *work)
     return status;
 }
 
+static Status relu_to_own(void *context, gopt_rewriter *rewriter, const gopt_node *node, Error *err)
+{
+    (void)context, (void)err;
+    const gopt_value *x = gopt_node_operand(node, 0);
+    if (gopt_node_is(node, "Relu"))
+        gopt_rewriter_replace(rewriter, 0, gopt_rewriter_op(rewriter, "Own", "gain=2", &x, 1));
+    return GOPT_OK;
+}
+
+static Status host(Work *work)
+{
+    Error *err = &work->err;
+    gopt_model *model = NULL, *bound = NULL;
+    gopt_registry *registry = NULL;
+    gopt_target *target = NULL;
+    gopt_optimization *result = NULL;
+    Status status = load_network(&model, work);
+    THEN(gopt_registry_new(&registry, err));
+    THEN(gopt_registry_add_op(registry, &(gopt_op){sizeof(gopt_op), "Own", "*->*"}, err));
+    THEN(gopt_registry_add_pass(registry, &(gopt_pass){sizeof(gopt_pass), "own", NULL, relu_to_own}, err));
+    THEN(gopt_model_bind(&bound, model, registry, err));
+    THEN(gopt_target_new(&target, NULL, NULL, err));
+    THEN(gopt_target_set_layout_costs(target, "Conv", GOPT_NEVER, 1, err));
+    gopt_optimize_options options = {sizeof options, .target = target, .registry = registry};
+    THEN(gopt_optimize(&result, bound, &options, err));
+    THEN(digest_model(work, result->model));
+    gopt_optimization_free(result);
+    gopt_target_free(target);
+    gopt_registry_free(registry);
+    gopt_model_free(bound);
+    gopt_model_free(model);
+    return status;
+}
+
 const Job jobs[] = {
     {"text to ONNX", text_to_onnx},
     {"GraphDef to text", graph_def_to_text},
@@ -194,5 +228,6 @@ const Job jobs[] = {
     {"profile", profile},
     {"train", train},
     {"build and serve", build_and_serve},
+    {"a host's pass, op and target", host},
     {NULL},
 };
