@@ -66,7 +66,7 @@ const char *gopt_model_saved_name(const Model *model, const char *name, const ch
     if (model->format == FORMAT_TENSORFLOW ? !model_find_node(model, name, &port) : !model_find(model, name))
         return NULL;
     const char *file = path && strrchr(path, '/') ? strrchr(path, '/') : path;
-    return file && strchr(file, '.') ? resolve_alias(model, name) : name;
+    return model->converted || (file && strchr(file, '.')) ? resolve_alias(model, name) : name;
 }
 
 typedef struct {

@@ -1,11 +1,15 @@
 #include "formats/formats.h"
 
+#include "formats/folder.h"
 #include "formats/onnx/host_ops.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/container.h"
+#include "formats/tensorflow/graphdef.h"
 #include "formats/tensorflow/host_ops.h"
+#include "graph/target.h"
 #include "graph/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const Format format_of[] = {
@@ -21,12 +25,6 @@ static const struct {
     {".onnx", {FILE_ONNX, false}},      {".pb", {FILE_GRAPH_DEF, false}},
     {".pbtxt", {FILE_GRAPH_DEF, true}}, {".meta", {FILE_META_GRAPH, false}},
     {".gopt", {FILE_TEXT_FORM, true}},
-};
-
-static const char *const format_advice[] = {
-    [FORMAT_ONNX] = "an ONNX model cannot be converted to TensorFlow; give the output the extension .onnx",
-    [FORMAT_TENSORFLOW] =
-        "a TensorFlow model cannot be converted to ONNX; write it in the form that it came in",
 };
 
 typedef struct {
@@ -138,6 +136,19 @@ static Status type_for_path(FileType *type, Format own, const char *path, Error 
         path);
 }
 
+Format format_for_path(const char *path, Format own)
+{
+    FileType type;
+    return type_for_path(&type, own, path, &(Error){""}) == GOPT_OK ? format_of[type.kind] : own;
+}
+
+bool node_can_write(const Node *node, Arena *scratch)
+{
+    Format format = node->graph->model->format;
+    return format == FORMAT_TEXT ||
+           (format == FORMAT_ONNX ? onnx_can_write : tensorflow_can_write)(node, scratch);
+}
+
 static Status pack_model(Bytes *out, const Model *model, FileType type, Arena *scratch, Error *err)
 {
     if (type.kind == FILE_ONNX)
@@ -157,8 +168,11 @@ static Status write_model(void *context)
     FileType type;
     TRY(type_for_path(&type, model->format, path, err));
     Format format = format_of[type.kind];
-    if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT)
-        return FAIL(err, GOPT_UNSUPPORTED, "%s: %s", path, format_advice[model->format]);
+    if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT &&
+        !writing->only_check)
+        return FAIL(err, GOPT_UNSUPPORTED,
+                    "%s: the model is not converted to %s; optimize it for this destination first", path,
+                    target_of_format(format)->name);
     if (writing->memory)
         return pack_model(writing->memory, model, type, writing->scratch, err);
     if (format == FORMAT_TENSORFLOW)
@@ -218,4 +232,39 @@ void node_read_attributes(Node *node)
         onnx_read_attributes(node);
     else if (node->graph->model->format == FORMAT_TENSORFLOW)
         tf_read_host_attributes(node);
+}
+
+/* Beside the destination, where there must be room, unless that cannot be written to. */
+static Status open_trial_folder(Staging **folder, const char *path, Arena *arena, Error *err)
+{
+    const char *resolved, *elsewhere = getenv("TMPDIR");
+    if (!path_is_stream(path) && path_resolve(&resolved, path, arena, err) == GOPT_OK &&
+        staging_open(folder, resolved, arena, err) == GOPT_OK)
+        return GOPT_OK;
+    return staging_open(folder, path_join(elsewhere && *elsewhere ? elsewhere : "/tmp", "graphopt", arena),
+                        arena, err);
+}
+
+/* The folder goes at once; what was read from it stays mapped. */
+Status model_read_back(Model **out, const Model *model, const char *path, Arena *scratch, Error *err)
+{
+    FileType type;
+    *out = NULL;
+    TRY(type_for_path(&type, model->format, path, err));
+    if (type.kind == FILE_TEXT_FORM)
+        return GOPT_OK;
+    Arena *brief = arena_child(scratch);
+    Staging *folder;
+    TRY(open_trial_folder(&folder, path, brief, err));
+    const char *leaf = type.kind == FILE_ONNX          ? "model.onnx"
+                       : type.kind == FILE_SAVED_MODEL ? "model"
+                                                       : path_leaf(path);
+    const char *trial = path_join(folder->path, leaf, brief);
+    Status status = model_write(model, trial, err);
+    if (status == GOPT_OK && (status = model_read(out, trial, err)) != GOPT_OK && status != GOPT_NO_MEMORY)
+        status = FAIL(err, GOPT_MISMATCH, "%s; that is a fault of the writer", err->message);
+    if (status != GOPT_OK && strncmp(err->message, trial, strlen(trial)) == 0)
+        error_set(err, "%s%s", path, err->message + strlen(trial));
+    arena_free(brief);
+    return status;
 }

@@ -14,7 +14,7 @@ Status model_read_memory(Model **out, Bytes bytes, Error *err); /* of a copy; it
  * that the model was read from. Catches its own lack of memory. */
 Status model_write(const Model *model, const char *path, Error *err);
 
-/* What model_write() would say of this format and this place, without writing anything. */
+/* What model_write() would say of this format and this place, once the model is converted to that format. */
 Status model_can_write(const Model *model, const char *path, Error *err);
 
 /* What a file with that extension would hold; with NULL, one of the kind that the model was read from. */
@@ -22,5 +22,15 @@ Status model_write_memory(Bytes *out, const Model *model, const char *extension,
 
 /* Gives an opaque node the attributes of its record, which is no edit. */
 void node_read_attributes(Node *node);
+
+/* Writes the model as for `path`, but to a temporary folder, and reads that. `*out` is NULL for the text
+ * form. */
+Status model_read_back(Model **out, const Model *model, const char *path, Arena *scratch, Error *err);
+
+/* What model_write() would make of a model in its `own` format there; that again if the path is no good. */
+Format format_for_path(const char *path, Format own);
+
+/* Whether the model's format has a spelling for a node that has no record. */
+bool node_can_write(const Node *node, Arena *scratch);
 
 #endif

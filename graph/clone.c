@@ -23,6 +23,13 @@ static void copy_node(Node *copy, const Node *node)
     }
 }
 
+Node *node_clone_bare(Graph *into, const Node *node)
+{
+    Node *copy = node_new(into, node->op, node->name, 0);
+    copy_node(copy, node);
+    return copy;
+}
+
 static void copy_edges(Node *copy, const Node *node, Node **copies)
 {
     EACH (use, node->operands) {
@@ -47,10 +54,8 @@ Graph *graph_clone(Model *into, const Graph *graph)
     Graph *copy = graph_new(into, graph->name);
 
     copy->node_limit = 0;
-    EACH_NODE (node, graph) {
-        copies[node->id] = node_new(copy, node->op, node->name, 0);
-        copy_node(copies[node->id], node);
-    }
+    EACH_NODE (node, graph)
+        copies[node->id] = node_clone_bare(copy, node);
     copy->sink->id = copy->node_limit++;
     copy_node(copy->sink, graph->sink);
 
@@ -83,6 +88,7 @@ static Status clone_into(void *context)
     const Model *source = model_retain(((Cloning *)context)->source, copy->arena);
 
     copy->opset = source->opset;
+    copy->converted = source->converted;
     copy->path = source->path;
     copy->made_by = source->made_by;
     copy->made_from = source->made_from;

@@ -127,6 +127,7 @@ struct gopt_model {
     LIST(Alias) aliases;
     LIST(InterfaceChange) changes;
     Format format;
+    bool converted;     /* from another format; its aliases are the names that it had there */
     int opset;          /* of ONNX's default domain */
     const char *path;   /* that it was read from, for messages; or "" */
     const void *record; /* what the format's writer needs of the file */
@@ -243,6 +244,7 @@ static inline bool value_is(const Value *value, Op op)
 /* clone.c. A copy shares tensors, strings and records with its source, and keeps that alive. */
 Status model_clone(Model **out, const Model *model, Error *err);
 Graph *graph_clone(Model *into, const Graph *graph);
+Node *node_clone_bare(Graph *into, const Node *node); /* without its operands and control edges */
 
 /* names.c. The tensor that users call `name` in the main graph, or NULL. */
 Value *model_find(const Model *model, const char *name);

@@ -4,6 +4,7 @@
 #include "graph/callbacks.h"
 #include "graph/census.h"
 #include "graph/clock.h"
+#include "rewriters/convert/convert.h"
 #include "rewriters/opset.h"
 
 #include <stdlib.h>
@@ -179,23 +180,11 @@ static Status run_and_record(Pipeline *pipeline, PassRun *run, Arena *arena)
     return GOPT_OK;
 }
 
-Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
-                    const gopt_optimize_options *options, Error *err)
+/* A built-in pass has nothing to do on what it left, or left alone, itself. */
+static Status run_passes(Pipeline *pipeline, const Registry *registry, Passes passes,
+                         const gopt_optimize_options *options, Error *err)
 {
     Arena *arena = registry->arena;
-    *pipeline = (Pipeline){model_retain(model, arena)};
-    Passes passes = {0};
-    TRY(choose_passes(&passes, registry, options->passes ? options->passes : registry->default_pipeline,
-                      err));
-    if (options->inputs || options->request_count || model->changes.count)
-        TRY(apply(pipeline, &(PassRun){&(Pass){"requests", take_requests}, .options = options, .err = err},
-                  arena));
-    pipeline->stage = pipeline->model;
-    if (options->opset)
-        TRY(run_and_record(pipeline, &(PassRun){&(Pass){"opset", opset_pass}, .options = options, .err = err},
-                           arena));
-
-    /* A built-in pass has nothing to do on what it left, or left alone, itself. */
     const Model **seen = NEW_ARRAY(arena, const Model *, registry->passes.count);
     EACH (pass, passes) {
         if (!(*pass)->host && seen[*pass - registry->passes.at] == pipeline->stage)
@@ -208,4 +197,48 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
         seen[*pass - registry->passes.at] = pipeline->stage;
     }
     return GOPT_OK;
+}
+
+/* Layers are put together in the old format, where they are still whole. The layouts that the user asks for
+ * are those of the new one. */
+static Status prepare_conversion(Pipeline *pipeline, const Registry *registry, gopt_optimize_options options,
+                                 Error *err)
+{
+    Passes passes = {0};
+    TRY(choose_passes(&passes, registry, options.passes ? "none" : PASSES_BEFORE_CONVERSION, err));
+    options.layout = GOPT_LAYOUT_KEEP;
+    options.request_count = 0;
+    options.target = NULL;
+    options.costs = NULL;
+    return run_passes(pipeline, registry, passes, &options, err);
+}
+
+Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
+                    const gopt_optimize_options *given, Error *err)
+{
+    Arena *arena = registry->arena;
+    gopt_optimize_options *options = arena_copy(arena, given, sizeof *given);
+    Format format = destination_format(model, options);
+    bool crosses = format != model->format, to_tensorflow = crosses && format == FORMAT_TENSORFLOW;
+    if (to_tensorflow && options->layout == GOPT_LAYOUT_KEEP)
+        options->layout = GOPT_LAYOUT_NHWC; /* all that its CPU kernels run */
+    const char *usual = to_tensorflow ? PASSES_AFTER_CONVERSION_TO_TENSORFLOW : registry->default_pipeline;
+    Passes passes = {0};
+    *pipeline = (Pipeline){model_retain(model, arena)};
+    TRY(choose_passes(&passes, registry, options->passes ? options->passes : usual, err));
+
+#define STEP(name, function) (&(PassRun){&(Pass){name, function}, .options = options, .err = err})
+    pipeline->stage = pipeline->model;
+    if (crosses)
+        TRY(run_and_record(pipeline, STEP("detach", detach_pass), arena));
+    if (options->inputs || options->request_count || model->changes.count)
+        TRY(apply(pipeline, STEP("requests", take_requests), arena));
+    pipeline->stage = pipeline->model;
+    if (crosses)
+        TRY(prepare_conversion(pipeline, registry, *options, err));
+    else if (options->opset)
+        TRY(run_and_record(pipeline, STEP("opset", opset_pass), arena));
+    if (needs_conversion(pipeline->model, options, arena))
+        TRY(run_and_record(pipeline, STEP("convert", convert_pass), arena));
+    return run_passes(pipeline, registry, passes, options, err);
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 static const gopt_port *describe_port(const Model *model, const char *name, const Value *value, Arena *arena)
 {
-    for (int i = model->aliases.count; i-- > 0;) /* the first is the plainest */
+    for (int i = model->aliases.count; !model->converted && i-- > 0;) /* the first is the plainest */
         if (model_find(model, model->aliases.at[i].name) == value)
             name = model->aliases.at[i].alias;
     Text type = {.arena = arena};
@@ -31,7 +31,7 @@ static void list_ports(gopt_summary *summary, const Model *model, Arena *arena)
     /* Signatures leave out what only saving and restoring feed. */
     const bool *needed = graph_needed(graph, arena);
     EACH (input, graph->inputs)
-        if (needed[(*input)->id] || model->aliases.count == 0)
+        if (needed[(*input)->id] || model->aliases.count == 0 || model->converted)
             PUSH(arena, inputs, describe_port(model, input_name(*input), node_result(*input, 0), arena));
     EACH (use, graph->sink->operands)
         PUSH(arena, outputs,

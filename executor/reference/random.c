@@ -13,11 +13,13 @@ enum {
     ALGORITHM_ANY = 3
 };
 
-/* FNV-1a, from the back. */
+/* FNV-1a, from the back. It overlooks what a conversion changes in exporters' names: colons, and slashes in
+ * front. */
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
+    text += text[strspn(text, "/")] ? strspn(text, "/") : 0;
     for (size_t i = strlen(text); i-- > 0;)
-        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+        hash = (hash ^ (unsigned char)(text[i] == ':' ? '_' : text[i])) * UINT64_C(0x100000001b3);
     return hash;
 }
 

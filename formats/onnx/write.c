@@ -4,8 +4,7 @@
 #include "formats/onnx/writer.h"
 #include "formats/protobuf/text_format.h"
 
-/* For a model that did not come from ONNX: recent, yet loaded by the runtimes in use. */
-enum { DEFAULT_OPSET = 21, DEFAULT_IR_VERSION = 10 };
+enum { DEFAULT_IR_VERSION = 10 };
 
 typedef LIST(Onnx__Value *) Descriptions;
 
@@ -178,14 +177,14 @@ bool onnx_is_bound_to_opset(const Node *node)
            !same_text(record->type, "Constant");
 }
 
-/* A file in a raised opset gets the version of the format that came with that. */
+/* A new file, or one in a raised opset, gets the version of the format that came with its opset. */
 static int64_t ir_version_for(const Model *model, const Onnx__Model *source)
 {
     static const int first_opsets[] = {[4] = 9,  [5] = 10,  [6] = 11,  [7] = 12,  [8] = 15,
                                        [9] = 19, [10] = 21, [11] = 23, [12] = 24, [13] = 25};
     int64_t version = source->ir_version;
-    for (int later = OVERRIDABLE_IR_VERSION; is_raised(model, source) && later < COUNT_OF(first_opsets);
-         later++)
+    bool follows = !model->record || is_raised(model, source);
+    for (int later = OVERRIDABLE_IR_VERSION; follows && later < COUNT_OF(first_opsets); later++)
         if (later > version && first_opsets[later] <= model->opset)
             version = later;
     return version;

@@ -1,5 +1,6 @@
 /* One node of the IR as a NodeProto: its record with new names, or else spelled anew. */
 #include "formats/onnx/host_ops.h"
+#include "formats/onnx/onnx.h"
 #include "formats/onnx/spelling.h"
 #include "graph/host_op.h"
 
@@ -276,26 +277,45 @@ static Status finish_spelling(Sheet *sheet, const Node *node, const Draft *draft
 }
 
 /* The first round keeps to the type that the node had. */
-static Status spell_node(Sheet *sheet, const Node *node)
+static bool find_spelling(Draft *draft, Run *run, Attributes *attributes, const Node *node, int opset,
+                          Arena *arena)
 {
-    Writer *writer = sheet->writer;
     const Onnx__Node *old = node->record;
     for (int round = old ? 0 : 1; round < 2; round++) {
         const Spelling *spelling;
         for (int i = 0; (spelling = spelling_at(i)); i++) {
-            if (spelling->op != node->op || !spelling_holds(spelling, writer->opset) ||
+            if (spelling->op != node->op || !spelling_holds(spelling, opset) ||
                 (round == 0 && !same_text(spelling->type, old->type)))
                 continue;
-            Draft draft;
-            Attributes attributes = {0};
-            draft_start(&draft, spelling, round == 0 ? old : NULL, writer->opset, writer->arena);
-            Run run = load_draft(&draft, node);
-            if (spell_attributes(&draft, run, &attributes))
-                return finish_spelling(sheet, node, &draft, run, attributes);
+            *attributes = (Attributes){0};
+            draft_start(draft, spelling, round == 0 ? old : NULL, opset, arena);
+            *run = load_draft(draft, node);
+            if (spell_attributes(draft, *run, attributes))
+                return true;
         }
     }
+    return false;
+}
+
+static Status spell_node(Sheet *sheet, const Node *node)
+{
+    Writer *writer = sheet->writer;
+    Draft draft;
+    Run run;
+    Attributes attributes;
+    if (find_spelling(&draft, &run, &attributes, node, writer->opset, writer->arena))
+        return finish_spelling(sheet, node, &draft, run, attributes);
     return FAIL(writer->err, GOPT_UNSUPPORTED, "%s has no spelling in ONNX opset %d", node_text(node).chars,
                 writer->opset);
+}
+
+bool onnx_can_write(const Node *node, Arena *scratch)
+{
+    Op op = node->op;
+    int opset = node->graph->model->opset;
+    return op == OP_CALL || op == OP_CONST || op == OP_IDENTITY || op == OP_INPUT || op == OP_NO_OP ||
+           find_spelling(&(Draft){0}, &(Run){0}, &(Attributes){0}, node, opset ? opset : DEFAULT_OPSET,
+                         scratch);
 }
 
 /* ONNX's Identity has one operand. */

@@ -28,14 +28,30 @@ static bool is_valid_name(const char *name)
     return *name && *name != '^' && !strchr(name, ':');
 }
 
+static bool may_start_name(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.';
+}
+
+const char *tensorflow_node_name(const char *name, Arena *arena)
+{
+    while (*name && !may_start_name(*name))
+        name++;
+    char *legal = arena_printf(arena, "%s", *name ? name : "node");
+    for (char *c = legal; *c; c++)
+        if (!may_start_name(*c) && *c != '/' && *c != '-')
+            *c = '_';
+    return legal;
+}
+
 static const char *stem_for(const Node *node, Arena *arena)
 {
-    const char *label = *node_label(node) ? node_label(node) : node_kind(node);
-    char *stem = arena_string(arena, label, strlen(label));
-    for (char *c = stem; *c; c++)
-        if (*c == ':' || *c == '^')
-            *c = '_';
-    return stem;
+    return tensorflow_node_name(*node_label(node) ? node_label(node) : node_kind(node), arena);
+}
+
+bool tensorflow_can_write(const Node *node, Arena *scratch)
+{
+    return is_parameter(node) || tf_spell(&(Draft){0}, node, scratch, NEW(scratch, Error)) == GOPT_OK;
 }
 
 /* The first node to bear a name keeps it. */

@@ -24,6 +24,11 @@ Status graphdef_import(Model *model, const Tf__GraphDef *def, const ImportOption
  */
 Status graphdef_export(Tf__GraphDef **out, const Model *model, Arena *scratch, Error *err);
 
+bool tensorflow_can_write(const Node *node, Arena *scratch);
+
+/* The nearest name that TensorFlow accepts for a node. */
+const char *tensorflow_node_name(const char *name, Arena *arena);
+
 /* TensorFlow's names for an op; NULL past the last. */
 const char *tensorflow_op_name(Op op, int index);
 

@@ -19,9 +19,10 @@ GOPT_API void gopt_model_free(gopt_model *model);
 GOPT_API gopt_status gopt_model_fetch(gopt_model **out, const gopt_model *model, const char *const *names,
                                       size_t count, gopt_error *err);
 
-/* The extension picks the format. A failure leaves what was at `path` as it was. */
+/* The extension picks the format; gopt_optimize() converts a model for another one. A failure leaves what was
+ * at `path` as it was. */
 GOPT_API gopt_status gopt_model_save(const gopt_model *model, const char *path, gopt_error *err);
-/* Fails as gopt_model_save() would for that format or place, and writes nothing. */
+/* Fails as gopt_model_save() would for that format or place after any conversion, and writes nothing. */
 GOPT_API gopt_status gopt_model_can_save(const gopt_model *model, const char *path, gopt_error *err);
 
 typedef struct gopt_buffer {
@@ -71,7 +72,8 @@ GOPT_API void gopt_summary_free(gopt_summary *summary);
 GOPT_API int64_t gopt_count_transposes(const gopt_model *model);
 
 /* What a name that gopt_model_fetch() or gopt_inputs take is called in the saved model; NULL if there is
- * none. It is the name itself, unless that is a signature's key and `path` is no SavedModel. */
+ * none. It is the name itself, unless the model was converted, or that is a signature's key and `path` is no
+ * SavedModel. */
 GOPT_API const char *gopt_model_saved_name(const gopt_model *model, const char *name, const char *path);
 
 #endif

@@ -44,7 +44,7 @@ typedef struct gopt_optimize_options {
     const gopt_target *target; /* NULL: the runtimes of the model's own format */
     const gopt_inputs *inputs;
     int freeze_shapes; /* make the shapes of `inputs` the model's own */
-    int opset;         /* raise an ONNX model to it; 0 keeps its own */
+    int opset;         /* raise an ONNX model to it, or convert to it; 0 keeps its own */
     const gopt_layout_request *requests;
     size_t request_count;
     const gopt_costs *costs;       /* for the optimal strategy; NULL prices a transpose by its bytes */
@@ -54,6 +54,8 @@ typedef struct gopt_optimize_options {
     gopt_progress *progress;
     gopt_log *log;
     gopt_cancel *cancel;
+
+    const char *destination; /* the path or extension that the result is for; another format's converts it */
 } gopt_optimize_options;
 
 /* Something that a pass did, and how often. */

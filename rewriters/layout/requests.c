@@ -107,7 +107,7 @@ static Status grant_interface(Granter *granter, const gopt_layout_request *reque
     if (!root_layout(granter, end->net, GOPT_LAYOUT_NCHW, &first) ||
         !root_layout(granter, end->net, GOPT_LAYOUT_NHWC, &last))
         return request->name ? no_image(granter, request->name) : GOPT_OK;
-    if (problem->model->aliases.count > 0)
+    if (problem->model->aliases.count > 0 && !problem->model->converted)
         return FAIL(granter->err, GOPT_UNSUPPORTED,
                     "%s: the layout of a signature's tensors cannot be changed", problem->model->path);
     if (is_input && (node_operand(node, 0) || node->pinned))

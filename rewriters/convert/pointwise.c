@@ -1,0 +1,214 @@
+/* Pointwise ops that need more than one formula. Activations have the spellings that TensorFlow Lite's
+ * converter turns into its own ops. */
+#include "rewriters/convert/expansions.h"
+
+#include "rewriters/fusion/spell.h"
+
+#include <math.h>
+
+static Verdict replace_by(Rewriter *rewriter, const char *formula)
+{
+    return replace_root(rewriter, FORMULA(rewriter, formula, {0}));
+}
+
+static bool is_number(const Value *value, double wanted)
+{
+    double number;
+    return value && rank_of(value) == 0 && is_scalar_constant(value, &number) && number == wanted;
+}
+
+Verdict expand_clip(Rewriter *rewriter)
+{
+    Value *x = root_operand(rewriter, 0), *low = root_operand(rewriter, 1), *high = root_operand(rewriter, 2);
+    if (is_for_onnx(rewriter) && (!low || rank_of(low) == 0) && (!high || rank_of(high) == 0))
+        return NO_MATCH;
+    bool rectifies = is_number(low, 0) && dtype_is_float(dtype_of(x));
+    if (rectifies && is_number(high, 6))
+        return replace_root(rewriter, EMIT(rewriter, OP_RELU6, x));
+    if (low)
+        x = rectifies ? EMIT(rewriter, OP_RELU, x)
+                      : EMIT(rewriter, OP_MAX, x, emit_cast(rewriter, low, dtype_of(x)));
+    return replace_root(rewriter,
+                        high ? EMIT(rewriter, OP_MIN, x, emit_cast(rewriter, high, dtype_of(x))) : x);
+}
+
+Verdict expand_hard_sigmoid(Rewriter *rewriter)
+{
+    const Node *root = rewriter->root;
+    if ((float)attr_float(root, "alpha") == 1.0F / 6 && attr_float(root, "beta") == 0.5)
+        return replace_by(rewriter, "Mul(Relu6(Add(x, 3)), 0.16666666666666666)");
+    return replace_by(rewriter, "Min(Relu(Add(Mul(x, alpha), beta)), 1)");
+}
+
+Verdict expand_gelu(Rewriter *rewriter)
+{
+    return replace_by(
+        rewriter,
+        attr_int(rewriter->root, "approximate")
+            ? "Mul(Mul(x, 0.5), Add(Tanh(Mul(Add(x, Mul(Mul(Square(x), x), 0.044715)), " ROOT_2_OVER_PI
+              ")), 1))"
+            : "Mul(Mul(x, 0.5), Add(Erf(Mul(x, 0.7071067811865476)), 1))");
+}
+
+Verdict expand_swish(Rewriter *rewriter)
+{
+    return replace_by(rewriter, attr_float(rewriter->root, "alpha") == 1 ? "Mul(x, Sigmoid(x))"
+                                                                         : "Mul(x, Sigmoid(Mul(x, alpha)))");
+}
+
+Verdict expand_elu(Rewriter *rewriter)
+{
+    return replace_by(rewriter, rewriter->root->op == OP_ELU
+                                    ? "Where(Less(x, 0), Mul(Elu(x), alpha), x)"
+                                    : "Mul(Where(Less(x, 0), Mul(Elu(x), alpha), x), gamma)");
+}
+
+Verdict expand_is_inf(Rewriter *rewriter)
+{
+    bool positive = attr_int(rewriter->root, "positive"), negative = attr_int(rewriter->root, "negative");
+    Value *x = root_operand(rewriter, 0);
+    if (positive && negative)
+        return NO_MATCH;
+    return replace_root(rewriter, EMIT(rewriter, OP_EQUAL, x,
+                                       emit_like(rewriter, x,
+                                                 positive   ? INFINITY
+                                                 : negative ? -INFINITY
+                                                            : NAN)));
+}
+
+/* TensorFlow's AddN does not broadcast, and ONNX's Sum has no integers. */
+Verdict expand_variadic(Rewriter *rewriter)
+{
+    const Node *root = rewriter->root;
+    Value *all = root_operand(rewriter, 0);
+    bool adds = root->op == OP_ADD_N || root->op == OP_MEAN_N;
+    if (is_for_onnx(rewriter) ? dtype_is_float(dtype_of(all)) : !adds && root->operands.count == 2)
+        return NO_MATCH;
+    for (int slot = 1; slot < root->operands.count; slot++)
+        all = EMIT(rewriter, adds ? OP_ADD : root->op, all, node_operand(root, slot));
+    if (root->op == OP_MEAN_N)
+        all = EMIT(rewriter, OP_DIV, all, emit_like(rewriter, all, root->operands.count));
+    return replace_root(rewriter, all);
+}
+
+/* TensorFlow's has one type for both operands. */
+Verdict expand_pow(Rewriter *rewriter)
+{
+    Value *base = root_operand(rewriter, 0), *exponent = root_operand(rewriter, 1);
+    DType dtype = dtype_of(base),
+          common = dtype_is_integer(dtype) && dtype_is_float(dtype_of(exponent)) ? DT_F64 : dtype;
+    if (dtype == dtype_of(exponent))
+        return NO_MATCH;
+    Value *power =
+        EMIT(rewriter, OP_POW, emit_cast(rewriter, base, common), emit_cast(rewriter, exponent, common));
+    return replace_root(rewriter, emit_cast(rewriter, power, dtype));
+}
+
+Verdict expand_floor_div(Rewriter *rewriter)
+{
+    return replace_by(rewriter, dtype_is_float(dtype_of(root_result(rewriter)))
+                                    ? "Floor(Div(a, b))"
+                                    : "Div(Sub(a, Mod(a, b)), b)");
+}
+
+/* ONNX has only the remainder of floats. */
+Verdict expand_mod(Rewriter *rewriter)
+{
+    if (!dtype_is_float(dtype_of(root_result(rewriter))))
+        return NO_MATCH;
+    return replace_by(rewriter, "Where(Less(Mul(Sign(r=Rem(a, b)), Sign(b)), 0), Add(r, b), r)");
+}
+
+Verdict expand_equality(Rewriter *rewriter)
+{
+    attr_unset(rewriter->root, "any_shapes");
+    return NO_MATCH;
+}
+
+Verdict expand_select(Rewriter *rewriter)
+{
+    Value *condition = root_operand(rewriter, 0), *a = root_operand(rewriter, 1);
+    if (rank_of(condition) == 1)
+        condition = emit_along(rewriter, condition, 0, rank_of(a));
+    return replace_root(rewriter, EMIT(rewriter, OP_WHERE, condition, a, root_operand(rewriter, 2)));
+}
+
+/* ONNX Runtime's has few types. */
+Verdict expand_where(Rewriter *rewriter)
+{
+    DType dtype = dtype_of(root_result(rewriter));
+    if (dtype == DT_BOOL)
+        return replace_by(rewriter, "Or(And(condition, a), And(Not(condition), b))");
+    if (!dtype_is_integer(dtype) || dtype == DT_I32 || dtype == DT_I64 || dtype == DT_U8)
+        return NO_MATCH;
+    Value *a = emit_cast(rewriter, root_operand(rewriter, 1), DT_I64),
+          *b = emit_cast(rewriter, root_operand(rewriter, 2), DT_I64);
+    return replace_root(
+        rewriter, emit_cast(rewriter, EMIT(rewriter, OP_WHERE, root_operand(rewriter, 0), a, b), dtype));
+}
+
+Verdict expand_cast_like(Rewriter *rewriter)
+{
+    return replace_root(rewriter,
+                        emit_cast(rewriter, root_operand(rewriter, 0), dtype_of(root_operand(rewriter, 1))));
+}
+
+Verdict expand_filled_like(Rewriter *rewriter)
+{
+    Value *x = root_operand(rewriter, 0);
+    return replace_root(rewriter, EMIT(rewriter, OP_FILL, emit_shape(rewriter, x),
+                                       emit_like(rewriter, x, rewriter->root->op == OP_ONES_LIKE)));
+}
+
+Verdict expand_pass_through(Rewriter *rewriter)
+{
+    return replace_root(rewriter, EMIT(rewriter, OP_IDENTITY, root_operand(rewriter, 0)));
+}
+
+Verdict expand_dropout(Rewriter *rewriter)
+{
+    Value *x = root_operand(rewriter, 0), *training = root_operand(rewriter, 2);
+    if (training && fact_element(&training->fact, 0) != 0)
+        return decline(rewriter, "it may be training");
+    Value *mask = EMIT(rewriter, OP_FILL, emit_shape(rewriter, x), emit_scalar(rewriter, DT_BOOL, 1));
+    return replace_results(rewriter, (Value *[]){EMIT(rewriter, OP_IDENTITY, x), mask});
+}
+
+/* The node that draws keeps its name, by which its stream goes when the result is verified. */
+static void shift_drawn(Rewriter *rewriter, double factor, double offset)
+{
+    Value *y = root_result(rewriter);
+    Node *scaled = BUILD(rewriter, OP_MUL, NULL, emit_like(rewriter, y, factor));
+    Node *shifted = BUILD(rewriter, OP_ADD, node_result(scaled, 0), emit_like(rewriter, y, offset));
+    node_move_after(scaled, rewriter->root);
+    node_move_after(shifted, scaled);
+    value_replace(y, node_result(shifted, 0));
+    node_set_operand(scaled, 0, y);
+    built(scaled);
+    built(shifted);
+}
+
+Verdict expand_random(Rewriter *rewriter)
+{
+    Node *root = rewriter->root;
+    Value *shape = node_operand(root, 0);
+    if (attr_int(root, "seed") || attr_int(root, "seed2") || node_operand(root, 1))
+        return decline(rewriter, "the other framework draws other numbers from the same seed");
+    if (root->op == OP_MULTINOMIAL || root_can_be_written(rewriter))
+        return NO_MATCH;
+    attr_set_string(root, "to", dtype_name(dtype_of(root_result(rewriter))));
+    if (is_for_onnx(rewriter)) {
+        node_set_operand(root, 0, EMIT(rewriter, OP_FILL, shape, emit_scalar(rewriter, DT_F32, 0)));
+        attr_set_int(root, "like", 1);
+        return NO_MATCH;
+    }
+    if (attr_int(root, "like"))
+        node_set_operand(root, 0, emit_shape(rewriter, shape));
+    bool is_uniform = root->op == OP_RANDOM_UNIFORM;
+    double offset = attr_float(root, is_uniform ? "low" : "mean");
+    shift_drawn(rewriter, is_uniform ? attr_float(root, "high") - offset : attr_float(root, "scale"), offset);
+    attr_unset(root, "like");
+    attr_unset(root, is_uniform ? "low" : "mean");
+    attr_unset(root, is_uniform ? "high" : "scale");
+    return NO_MATCH;
+}
