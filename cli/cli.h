@@ -106,6 +106,7 @@ typedef struct {
 /* commands.c */
 gopt_status run_job(Job *job, gopt_error *err);
 void free_job(Job *job);
+bool has_converted(const Job *job); /* once it has both summaries */
 gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err);
 /* For the target, or with NULL for the model's own format; by measured costs if the flags ask for that. */
 gopt_status optimize_model(gopt_optimization **out, const gopt_model *model, const Arguments *arguments,

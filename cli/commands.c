@@ -75,6 +75,7 @@ gopt_status optimize_model(gopt_optimization **out, const gopt_model *model, con
     gopt_optimize_options options = arguments->optimize;
     gopt_costs *costs = NULL;
     options.target = target;
+    options.destination = target ? NULL : arguments->output;
     gopt_status status = gather_costs(&costs, model, arguments, &options, err);
     options.costs = costs;
     if (status == GOPT_OK)
@@ -114,6 +115,11 @@ static gopt_status optimize_for(Job *job, const gopt_target *target, gopt_error 
     return check_transposes(job->optimization->model, arguments, err);
 }
 
+bool has_converted(const Job *job)
+{
+    return strcmp(job->before->format, job->after->format) != 0;
+}
+
 static gopt_status optimize_command(Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
@@ -121,8 +127,12 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
     TRY(optimize_for(job, NULL, err));
     const gopt_model *result = job->optimization->model;
     TRY(gopt_summarize(&job->after, result, arguments->inputs, err));
+    gopt_verify_options how = {sizeof how, arguments->output,
+                               .node_by_node =
+                                   has_converted(job) && arguments->profile_files[GOPT_FILE_REPORT]};
     if (!arguments->no_verify)
-        TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, err));
+        TRY(gopt_verify_with(&job->verification, job->model, result, arguments->inputs, &arguments->run, &how,
+                             err));
     TRY(take_profile(job, err));
     return save(job, err);
 }

@@ -226,7 +226,7 @@ const Flag flags[] = {
      "the passes to run"},
     {"--plugin", "FILE.so", ANY | TRAIN | PASSES, add_name, FIELD(plugins),
      "load passes and ops from it; repeatable"},
-    {"--opset", "N", OPTIMIZE | GRAD, set_number, FIELD(optimize.opset), "raise an ONNX model to that opset"},
+    {"--opset", "N", OPTIMIZE | GRAD, set_number, FIELD(optimize.opset), "raise or convert a model to that ONNX opset"},
     {"--explain", NULL, OPTIMIZE, set_switch, FIELD(explain),
      "say why each transpose stays, and why rules declined"},
     {"--no-verify", NULL, OPTIMIZE | RUN | BENCH, set_switch, FIELD(no_verify),

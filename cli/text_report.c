@@ -57,17 +57,21 @@ static void print_line(const char *start, const char *name, const char *end)
     printf("%s", end);
 }
 
-static void print_heading(const Job *job)
+static void print_format(const gopt_summary *summary)
 {
-    const gopt_summary *summary = job->before;
     const char *format = strcmp(summary->format, "onnx") == 0   ? "ONNX"
                          : strcmp(summary->format, "text") == 0 ? "text form"
                                                                 : "TensorFlow";
-    print_name(job->arguments->model);
-    printf(": %s", format);
+    printf("%s", format);
     if (summary->opset)
         printf(", opset %d", summary->opset);
-    printf(", %s of weights\n", bytes_cell(summary->weight_bytes, false).chars);
+}
+
+static void print_heading(const Job *job)
+{
+    print_line("", job->arguments->model, ": ");
+    print_format(job->before);
+    printf(", %s of weights\n", bytes_cell(job->before->weight_bytes, false).chars);
 }
 
 static void print_ports(const char *title, const gopt_port *const *ports, size_t count)
@@ -95,6 +99,28 @@ static void print_inspection(const Job *job)
            summary->nhwc_convolutions);
     printf("Transposes: %" PRId64 " that reorder data (%s)\n", summary->transposes,
            moved_cell(summary).chars);
+}
+
+static void print_new_names(const Job *job, const char *role, const gopt_port *const *ports, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *name =
+            gopt_model_saved_name(job->optimization->model, ports[i]->name, job->arguments->output);
+        if (name && strcmp(name, ports[i]->name) == 0)
+            continue;
+        print_line(role, ports[i]->name, name ? "' is now called '" : "' is not needed, and is gone.\n");
+        if (name)
+            print_line("", name, "'.\n");
+    }
+}
+
+static void print_conversion(const Job *job)
+{
+    printf("Converted to ");
+    print_format(job->after);
+    printf(".\n");
+    print_new_names(job, "Input '", job->before->inputs, job->before->input_count);
+    print_new_names(job, "Output '", job->before->outputs, job->before->output_count);
 }
 
 static void print_changes(const gopt_optimization *optimization)
@@ -198,6 +224,8 @@ static void print_optimization(const Job *job)
                   time_cell(job->profile->seconds));
     putchar('\n');
     print_passes(job);
+    if (has_converted(job))
+        print_conversion(job);
     print_changes(job->optimization);
     if (job->arguments->explain)
         print_declined(job->optimization);

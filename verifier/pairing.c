@@ -1,5 +1,6 @@
 #include "verifier/pairing.h"
 
+#include "graph/names.h"
 #include "verifier/compare.h"
 
 #include <string.h>
@@ -13,12 +14,15 @@ static const char *plain(const char *name, Arena *arena)
     return length > 2 && strcmp(name + length - 2, ":0") == 0 ? arena_string(arena, name, length - 2) : name;
 }
 
-static Names names_of(const Graph *graph, bool inputs, Arena *arena)
+/* `twin` may have been converted from the graph's model, and then knows its names as aliases. */
+static Names names_of(const Graph *graph, bool inputs, const Model *twin, Arena *arena)
 {
     Names names = {0};
-    for (int i = 0; i < (inputs ? graph->inputs.count : graph->output_names.count); i++)
-        PUSH(arena, names,
-             plain(inputs ? input_name(graph->inputs.at[i]) : graph->output_names.at[i], arena));
+    bool is_renamed = twin->converted && twin->format != graph->model->format;
+    for (int i = 0; i < (inputs ? graph->inputs.count : graph->output_names.count); i++) {
+        const char *name = inputs ? input_name(graph->inputs.at[i]) : graph->output_names.at[i];
+        PUSH(arena, names, plain(is_renamed ? resolve_alias(twin, name) : name, arena));
+    }
     return names;
 }
 
@@ -40,16 +44,19 @@ static int *pair_names(Names from, Names to, bool by_place, Arena *arena)
 
 static bool is_made_from(const Model *model, const Model *original)
 {
-    return model->record == original->record && model->path == original->path;
+    return model->format == original->format && model->record == original->record &&
+           model->path == original->path;
 }
 
 Status pair_models(Pairing *pairing, const Model *original, const Model *optimized, Arena *arena, Error *err)
 {
     const Graph *a = original->main, *b = optimized->main;
     bool derived = is_made_from(optimized, original);
-    *pairing = (Pairing){original, optimized, derived,
-                         pair_names(names_of(a, true, arena), names_of(b, true, arena), derived, arena),
-                         pair_names(names_of(a, false, arena), names_of(b, false, arena), derived, arena)};
+    *pairing = (Pairing){
+        original, optimized, derived,
+        pair_names(names_of(a, true, optimized, arena), names_of(b, true, optimized, arena), derived, arena),
+        pair_names(names_of(a, false, optimized, arena), names_of(b, false, optimized, arena), derived,
+                   arena)};
     pairing->coarsest = coarsest_float(original, arena);
     if (a->output_names.count != b->output_names.count)
         return FAIL(err, GOPT_MISMATCH,

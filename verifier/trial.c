@@ -199,6 +199,8 @@ static bool reads_rewritten(const Node *node, const bool *rewritten, const bool 
 static bool *entry_points(const Model *model, Arena *arena)
 {
     bool *is_entry = NEW_ARRAY(arena, bool, model->main->node_limit);
+    if (model->converted)
+        return is_entry;
     EACH_NODE (node, model->main)
         is_entry[node->id] = node->pinned && model->aliases.count == 0;
     EACH (alias, model->aliases) {
@@ -212,7 +214,7 @@ static bool *entry_points(const Model *model, Arena *arena)
 /* Another signature, say, is written with the model but does not run here. */
 static void note_other_entry_points(Trial *trial)
 {
-    const Graph *graph = trial->plan->optimized->main;
+    const Graph *graph = (trial->plan->unwritten ? trial->plan->unwritten : trial->plan->optimized)->main;
     const bool *needed = graph_needed(graph, trial->scratch);
     bool *rewritten = NEW_ARRAY(trial->scratch, bool, graph->node_limit);
     bool *compared = NEW_ARRAY(trial->scratch, bool, graph->value_limit);
@@ -233,6 +235,20 @@ static void note_other_entry_points(Trial *trial)
              "--fetch",
              node_text(first).chars,
              count > 1 ? arena_printf(trial->scratch, " and %d more", count - 1) : "");
+}
+
+static void list_node_errors(Trial *trial)
+{
+    EACH_NODE (node, trial->plan->optimized->main) {
+        gopt_output_error worst = {.error = -1};
+        EACH (result, node->results)
+            if (trial->witness.sightings[(*result)->id].kind == SAME)
+                worst.error = fmax(worst.error, trial->witness.sightings[(*result)->id].error);
+        if (worst.error < 0)
+            continue;
+        worst.name = arena_printf(trial->arena, "%s", node_label(node));
+        PUSH(trial->arena, trial->verdict->nodes, arena_copy(trial->arena, &worst, sizeof worst));
+    }
 }
 
 /* It says nothing of the models. */
@@ -268,6 +284,8 @@ static Status compare(Trial *trial, Error *err)
     for (int i = 0; i < original->main->output_names.count; i++)
         TRY(compare_output(trial, session, i, err));
 
+    if (trial->plan->looks_inside)
+        list_node_errors(trial);
     note_stand_ins(trial);
     note_other_entry_points(trial);
     if (trial->witness.ties)

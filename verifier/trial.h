@@ -10,12 +10,13 @@ typedef struct {
     const gopt_inputs *inputs;
     RunOptions options;
     bool looks_inside; /* at every tensor: slow, but it names the first that differs, and sees through ties */
+    const Model *unwritten; /* what `optimized` was read back from, or NULL */
 } TrialPlan;
 
 typedef struct {
     gopt_verification public; /* but for its lists */
     LIST(const char *) notes;
-    LIST(const gopt_output_error *) outputs;
+    LIST(const gopt_output_error *) outputs, nodes;
 } Verdict;
 
 /* GOPT_MISMATCH if they differ. That nothing could be compared is a verdict, not a failure. */

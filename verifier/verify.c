@@ -1,11 +1,13 @@
 /* The public function: compares two models, and if they differ finds out whose fault it is. */
 #include "graph/handle.h"
 #include "verifier/trial.h"
+#include "verifier/written.h"
 
 typedef struct {
     const Model *original, *optimized;
     const gopt_inputs *inputs;
-    const gopt_run_options *options;
+    const gopt_run_options *run;
+    const gopt_verify_options *options;
 } Request;
 
 /* Fast kernels round differently in each layout, which a deep or ill-conditioned network can blow up. The
@@ -48,21 +50,59 @@ static Status blame(TrialPlan plan, Arena *arena, Error *err)
                    stages.at[guilty]->made_by);
 }
 
+static Status judge(Verdict *verdict, TrialPlan plan, Arena *arena, Error *err)
+{
+    Status status = trial_run(verdict, &plan, arena, err);
+    plan.looks_inside = true;
+    if (status == GOPT_MISMATCH)
+        status = trial_run(verdict, &plan, arena, err);
+    if (status == GOPT_MISMATCH && plan.options.session.backend != &reference_backend)
+        status = appeal(verdict, plan, arena, err);
+    return status == GOPT_MISMATCH ? blame(plan, arena, err) : status;
+}
+
+/* Most files simply agree with the original. Otherwise the passes and the writer are judged apart, since only
+ * the model in memory knows which of its nodes is which of the original's. */
+static Status judge_written(Verdict *verdict, TrialPlan plan, Model *written, Arena *arena, Error *err)
+{
+    TrialPlan whole = {plan.original, written, plan.inputs, plan.options, .unwritten = plan.optimized};
+    if (trial_run(verdict, &whole, arena, err) == GOPT_OK && verdict->public.coverage == GOPT_COVERED_FULLY)
+        return GOPT_OK;
+    TRY(judge(verdict, plan, arena, err));
+    if (verdict->public.coverage == GOPT_COVERED_NONE)
+        return GOPT_OK;
+
+    Verdict second;
+    written->changes.count = 0;
+    Status status =
+        trial_run(&second, &(TrialPlan){plan.optimized, written, plan.inputs, plan.options}, arena, err);
+    if (status == GOPT_MISMATCH)
+        return FAIL_IN(err, status, "%s: the results differ once the file is written", written->path);
+    if (status == GOPT_OK && second.public.coverage == GOPT_COVERED_NONE) {
+        PUSH(arena, verdict->notes, "the written file was read back, but could not be compared");
+        verdict->public.coverage = GOPT_COVERED_PARTLY;
+    }
+    return status;
+}
+
 static Status verify(void *object, Arena *arena, const void *context, Error *err)
 {
     const Request *request = context;
     TrialPlan plan = {request->original, request->optimized, request->inputs};
-    TRY(run_options_read(&plan.options, request->options, err));
+    gopt_verify_options options;
+    TRY(run_options_read(&plan.options, request->run, err));
+    TRY(options_read(&options, sizeof options, request->options, err));
 
-    Verdict verdict;
-    Status status = trial_run(&verdict, &plan, arena, err);
+    Arena *scratch = arena_child(arena);
+    Model *written = NULL;
+    Verdict verdict, inside = {0};
+    if (options.destination)
+        TRY(model_as_written(&written, plan.optimized, options.destination, scratch, err));
+    TRY(written ? judge_written(&verdict, plan, written, arena, err) : judge(&verdict, plan, arena, err));
+    arena_free(scratch);
     plan.looks_inside = true;
-    if (status == GOPT_MISMATCH)
-        status = trial_run(&verdict, &plan, arena, err);
-    if (status == GOPT_MISMATCH && plan.options.session.backend != &reference_backend)
-        status = appeal(&verdict, plan, arena, err);
-    if (status != GOPT_OK)
-        return status == GOPT_MISMATCH ? blame(plan, arena, err) : status;
+    if (options.node_by_node && trial_run(&inside, &plan, arena, err) == GOPT_NO_MEMORY)
+        return GOPT_NO_MEMORY;
 
     EACH (note, verdict.notes)
         LOG(&plan.options.given, GOPT_LOG_WARNING, "%s", *note);
@@ -70,14 +110,23 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     verdict.public.note_count = verdict.notes.count;
     verdict.public.outputs = verdict.outputs.at;
     verdict.public.output_count = verdict.outputs.count;
+    verdict.public.nodes = inside.nodes.at;
+    verdict.public.node_count = inside.nodes.count;
     *(gopt_verification *)object = verdict.public;
     return GOPT_OK;
+}
+
+Status gopt_verify_with(gopt_verification **out, const Model *original, const Model *optimized,
+                        const gopt_inputs *inputs, const gopt_run_options *run,
+                        const gopt_verify_options *options, Error *err)
+{
+    return handle_make(out, sizeof **out, verify, &(Request){original, optimized, inputs, run, options}, err);
 }
 
 Status gopt_verify(gopt_verification **out, const Model *original, const Model *optimized,
                    const gopt_inputs *inputs, const gopt_run_options *options, Error *err)
 {
-    return handle_make(out, sizeof **out, verify, &(Request){original, optimized, inputs, options}, err);
+    return gopt_verify_with(out, original, optimized, inputs, options, NULL, err);
 }
 
 void gopt_verification_free(gopt_verification *verification)

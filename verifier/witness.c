@@ -1,5 +1,6 @@
 #include "verifier/witness.h"
 
+#include "formats/tensorflow/graphdef.h"
 #include "verifier/compare.h"
 
 #include <string.h>
@@ -19,6 +20,16 @@ static const char *key_by_node(const Witness *witness, const Value *value)
 {
     return arena_printf(witness->arena, "%s\n%d", twin_key(witness->pairing, value->producer, witness->arena),
                         value->port);
+}
+
+/* What a conversion to that format calls the tensor, unless the name is taken. */
+static const char *name_in(Format format, const Value *value, Arena *arena)
+{
+    bool had_ports = value->producer->graph->model->format == FORMAT_TENSORFLOW;
+    if (format == FORMAT_TENSORFLOW && !had_ports)
+        return arena_printf(arena, "%s:0", tensorflow_node_name(value_name(value, arena), arena));
+    return format == FORMAT_ONNX && had_ports && value->port == 0 ? value->producer->name
+                                                                  : value_name(value, arena);
 }
 
 static const Tensor *twin_of(const Witness *witness, const Value *value)
@@ -121,9 +132,10 @@ static void compare_with_twin(Witness *witness, const Value *value, const Tensor
     if (value->producer->reordered || !witness->pairing->derived)
         twin = in_same_order(twin, actual, witness->pairing->coarsest, scratch);
     Sighting *sighting = &witness->sightings[value->id];
-    if (compare_tensors(twin, actual, witness->pairing->coarsest, &(double){0}, &err) == GOPT_OK ||
+    double error = 0;
+    if (compare_tensors(twin, actual, witness->pairing->coarsest, &error, &err) == GOPT_OK ||
         forgive_tie(witness, value, twin, actual))
-        *sighting = (Sighting){SAME};
+        *sighting = (Sighting){SAME, .error = error};
     else
         *sighting = (Sighting){DIFFERENT, arena_printf(witness->arena, "%s", err.message)};
     arena_free(scratch);
@@ -142,7 +154,8 @@ static Status take_report(void *context)
             continue;
         }
         Tensor *copy = tensor_copy(witness->arena, tensor);
-        table_put(&witness->tensors, value_name(*result, witness->arena), copy);
+        table_put(&witness->tensors, name_in(witness->pairing->optimized->format, *result, witness->arena),
+                  copy);
         table_put(&witness->tensors, key_by_node(witness, *result), copy);
     }
     return GOPT_OK;

@@ -13,7 +13,8 @@ typedef struct {
     struct Sighting {
         enum { NOT_COMPARED, SAME, DIFFERENT } kind;
         const char *how;
-    } * sightings; /* by the optimized graph's value ids */
+        double error; /* if it is the same, as a share of its scale */
+    } * sightings;    /* by the optimized graph's value ids */
     const Node *latest;
 
     /* Where rounding tipped a threshold or an arg-max the other way for a few elements, the optimized run

@@ -23,6 +23,8 @@ typedef struct gopt_verification {
     const char *const *notes;
     size_t output_count; /* of those that were compared */
     const gopt_output_error *const *outputs;
+    size_t node_count;                     /* 0 unless asked for */
+    const gopt_output_error *const *nodes; /* of the optimized model, whose results the original has too */
 } gopt_verification;
 
 /* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they
@@ -30,6 +32,18 @@ typedef struct gopt_verification {
 GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original,
                                  const gopt_model *optimized, const gopt_inputs *inputs,
                                  const gopt_run_options *options, gopt_error *err);
+
+typedef struct gopt_verify_options {
+    size_t size;
+    const char *destination; /* `optimized` is written as for this path, read back and run; nothing stays */
+    int node_by_node;        /* takes a run of its own, and the memory of every tensor */
+} gopt_verify_options;
+
+GOPT_API gopt_status gopt_verify_with(gopt_verification **out, const gopt_model *original,
+                                      const gopt_model *optimized, const gopt_inputs *inputs,
+                                      const gopt_run_options *run, const gopt_verify_options *options,
+                                      gopt_error *err);
+
 /* Checks a test folder in ONNX's layout: model.onnx, as it is written and after optimization for the back
  * end, must give each test_data_set_N its output_N.pb and gradient_N.pb files. GOPT_MISMATCH if it does not.
  */

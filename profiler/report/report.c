@@ -8,19 +8,27 @@ extern const char report_page[]; /* page.html, which the build embeds with the f
 
 static const char data_marker[] = "/* data */";
 
+static json_t *errors_json(const gopt_output_error *const *errors, size_t count, Arena *scratch)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_push(&list, json_pack("{so so}", "name", json_name(errors[i]->name, scratch), "error",
+                                   json_finite(errors[i]->error)));
+    return list;
+}
+
 static json_t *verdict_json(const gopt_verification *verification, Arena *scratch)
 {
     static const char *const coverages[] = {"none", "partial", "full"};
     if (!verification)
         return json_null();
-    json_t *notes = json_array(), *outputs = json_array();
+    json_t *notes = json_array();
     for (size_t i = 0; i < verification->note_count; i++)
         json_push(&notes, json_name(verification->notes[i], scratch));
-    for (size_t i = 0; i < verification->output_count; i++)
-        json_push(&outputs, json_pack("{so so}", "name", json_name(verification->outputs[i]->name, scratch),
-                                      "error", json_finite(verification->outputs[i]->error)));
-    return json_pack("{ss so so so}", "coverage", coverages[verification->coverage], "largest_error",
-                     json_finite(verification->largest_error), "notes", notes, "outputs", outputs);
+    return json_pack("{ss so so so so}", "coverage", coverages[verification->coverage], "largest_error",
+                     json_finite(verification->largest_error), "notes", notes, "outputs",
+                     errors_json(verification->outputs, verification->output_count, scratch), "nodes",
+                     errors_json(verification->nodes, verification->node_count, scratch));
 }
 
 static json_t *reasons_json(const Study *study, Arena *scratch)

@@ -14,6 +14,13 @@ const COLUMNS = [
   {title: "Of roof", value: (node) => node.share_of_peak || 0, text: percent},
   {title: "Originals", value: (node) => node.origins.length, text: count},
 ];
+const nodeErrors = new Map((data.verification ? data.verification.nodes : []).map(({name, error}) => [name, error]));
+if (nodeErrors.size) {
+  // The least number stands for an exact result, since 0 is left blank.
+  const errorOf = (node) => (subject === data.after && node.owner === null && nodeErrors.has(node.name)
+                             ? nodeErrors.get(node.name) || Number.MIN_VALUE : 0);
+  COLUMNS.push({title: "Error", value: errorOf, text: (error) => (error > Number.MIN_VALUE ? error.toExponential(1) : "exact")});
+}
 const order = {column: COLUMNS.find((column) => column.value === timeOf), descending: true, rows: FIRST_ROWS};
 const alphabet = new Intl.Collator("en", {numeric: true});
 
