@@ -11,7 +11,10 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
 {
     const Arguments *arguments = job->arguments;
     TRY(check_profile_files(arguments, err));
-    return arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
+    gopt_status status =
+        arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
+    return status == GOPT_UNSUPPORTED && arguments->command == OPTIMIZE ? GOPT_OK
+                                                                        : status; /* it may convert */
 }
 
 gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err)
@@ -126,6 +129,8 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
     TRY(gopt_summarize(&job->before, job->model, arguments->inputs, err));
     TRY(optimize_for(job, NULL, err));
     const gopt_model *result = job->optimization->model;
+    if (arguments->output)
+        TRY(gopt_model_can_save(result, arguments->output, err));
     TRY(gopt_summarize(&job->after, result, arguments->inputs, err));
     gopt_verify_options how = {sizeof how, arguments->output,
                                .node_by_node =

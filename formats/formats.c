@@ -6,6 +6,7 @@
 #include "formats/tensorflow/container.h"
 #include "formats/tensorflow/graphdef.h"
 #include "formats/tensorflow/host_ops.h"
+#include "graph/host_op.h"
 #include "graph/target.h"
 #include "graph/text.h"
 
@@ -168,11 +169,9 @@ static Status write_model(void *context)
     FileType type;
     TRY(type_for_path(&type, model->format, path, err));
     Format format = format_of[type.kind];
-    if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT &&
-        !writing->only_check)
-        return FAIL(err, GOPT_UNSUPPORTED,
-                    "%s: the model is not converted to %s; optimize it for this destination first", path,
-                    target_of_format(format)->name);
+    if (format != model->format && format != FORMAT_TEXT && model->format != FORMAT_TEXT)
+        return FAIL(err, GOPT_UNSUPPORTED, "%s: the model is not converted to %s; only optimizing does that",
+                    path, target_of_format(format)->name);
     if (writing->memory)
         return pack_model(writing->memory, model, type, writing->scratch, err);
     if (format == FORMAT_TENSORFLOW)
@@ -226,12 +225,23 @@ Status model_write_memory(Bytes *out, const Model *model, const char *extension,
     return FAIL(err, GOPT_USAGE, "unknown extension '%s'; use .onnx, .pb, .pbtxt, .meta or .gopt", extension);
 }
 
-void node_read_attributes(Node *node)
+static void read_attributes(Node *node)
 {
     if (node->graph->model->format == FORMAT_ONNX)
         onnx_read_attributes(node);
     else if (node->graph->model->format == FORMAT_TENSORFLOW)
         tf_read_host_attributes(node);
+}
+
+Status model_take_host_ops(Model *model, const Table *ops, Error *err)
+{
+    model->host_ops = ops;
+    Graphs graphs = model_graphs(model, model->arena);
+    EACH (graph, graphs)
+        EACH_NODE (node, *graph)
+            if (node_host_op(node))
+                read_attributes(node);
+    return model_settle(model, err);
 }
 
 /* Beside the destination, where there must be room, unless that cannot be written to. */

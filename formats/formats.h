@@ -14,14 +14,14 @@ Status model_read_memory(Model **out, Bytes bytes, Error *err); /* of a copy; it
  * that the model was read from. Catches its own lack of memory. */
 Status model_write(const Model *model, const char *path, Error *err);
 
-/* What model_write() would say of this format and this place, once the model is converted to that format. */
+/* What model_write() would say of this format and this place, without writing anything. */
 Status model_can_write(const Model *model, const char *path, Error *err);
 
 /* What a file with that extension would hold; with NULL, one of the kind that the model was read from. */
 Status model_write_memory(Bytes *out, const Model *model, const char *extension, Arena *arena, Error *err);
 
-/* Gives an opaque node the attributes of its record, which is no edit. */
-void node_read_attributes(Node *node);
+/* Gives the nodes of those ops the attributes of their records, which is no edit, and settles the model. */
+Status model_take_host_ops(Model *model, const Table *ops, Error *err);
 
 /* Writes the model as for `path`, but to a temporary folder, and reads that. `*out` is NULL for the text
  * form. */

@@ -201,8 +201,7 @@ static Status run_passes(Pipeline *pipeline, const Registry *registry, Passes pa
 
 /* Layers are put together in the old format, where they are still whole. The layouts that the user asks for
  * are those of the new one. */
-static Status prepare_conversion(Pipeline *pipeline, const Registry *registry, gopt_optimize_options options,
-                                 Error *err)
+static Status convert(Pipeline *pipeline, const Registry *registry, gopt_optimize_options options, Error *err)
 {
     Passes passes = {0};
     TRY(choose_passes(&passes, registry, options.passes ? "none" : PASSES_BEFORE_CONVERSION, err));
@@ -210,7 +209,10 @@ static Status prepare_conversion(Pipeline *pipeline, const Registry *registry, g
     options.request_count = 0;
     options.target = NULL;
     options.costs = NULL;
-    return run_passes(pipeline, registry, passes, &options, err);
+    TRY(run_passes(pipeline, registry, passes, &options, err));
+    return run_and_record(pipeline,
+                          &(PassRun){&(Pass){"convert", convert_pass}, .options = &options, .err = err},
+                          registry->arena);
 }
 
 Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
@@ -235,10 +237,8 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
         TRY(apply(pipeline, STEP("requests", take_requests), arena));
     pipeline->stage = pipeline->model;
     if (crosses)
-        TRY(prepare_conversion(pipeline, registry, *options, err));
+        TRY(convert(pipeline, registry, *options, err));
     else if (options->opset)
         TRY(run_and_record(pipeline, STEP("opset", opset_pass), arena));
-    if (needs_conversion(pipeline->model, options, arena))
-        TRY(run_and_record(pipeline, STEP("convert", convert_pass), arena));
     return run_passes(pipeline, registry, passes, options, err);
 }

@@ -60,6 +60,8 @@ static Status run_original(Trial *trial, const Guess *guess, Error *err)
     report_progress(&trial->plan->options, "verifying: running the original");
     arena_clear(scratch);
     stand_ins_attach(&trial->stand_ins, &trial->options, &trial->pairing, guess, scratch);
+    if (trial->plan->optimized->format != model->format && trial->plan->optimized->converted)
+        trial->options.stand_in = NULL; /* what it stood in for has become other nodes */
     if (trial->plan->looks_inside)
         trial->observer = witness_start(&trial->witness, &trial->pairing, scratch);
     TRY(inputs_bind(&trial->feeds, trial->plan->inputs, model, guess, trial->options.memory_limit, scratch,

@@ -7,6 +7,7 @@
 typedef struct {
     Model *written;
     const Model *model;
+    Error *err;
 } Twins;
 
 /* TensorFlow's files do not say which nodes are wanted. */
@@ -38,7 +39,7 @@ static Status carry_over(void *context)
             same.index = input_index(input->producer);
         PUSH(written->arena, written->changes, same);
     }
-    return GOPT_OK;
+    return model->host_ops ? model_take_host_ops(written, model->host_ops, ((Twins *)context)->err) : GOPT_OK;
 }
 
 Status model_as_written(Model **out, const Model *model, const char *path, Arena *arena, Error *err)
@@ -51,5 +52,5 @@ Status model_as_written(Model **out, const Model *model, const char *path, Arena
     Status status = (*out)->format == FORMAT_TENSORFLOW ? fetch_alike(out, *out, model, arena, err) : GOPT_OK;
     if (status != GOPT_OK)
         return status == GOPT_USAGE ? GOPT_MISMATCH : status;
-    return arena_try((*out)->arena, carry_over, &(Twins){*out, model}, err);
+    return arena_try((*out)->arena, carry_over, &(Twins){*out, model, err}, err);
 }

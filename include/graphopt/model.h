@@ -22,7 +22,7 @@ GOPT_API gopt_status gopt_model_fetch(gopt_model **out, const gopt_model *model,
 /* The extension picks the format; gopt_optimize() converts a model for another one. A failure leaves what was
  * at `path` as it was. */
 GOPT_API gopt_status gopt_model_save(const gopt_model *model, const char *path, gopt_error *err);
-/* Fails as gopt_model_save() would for that format or place after any conversion, and writes nothing. */
+/* Fails as gopt_model_save() would for that format or place, and writes nothing. */
 GOPT_API gopt_status gopt_model_can_save(const gopt_model *model, const char *path, gopt_error *err);
 
 typedef struct gopt_buffer {

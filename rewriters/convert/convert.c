@@ -5,6 +5,7 @@
 #include "formats/formats.h"
 #include "formats/onnx/onnx.h"
 #include "graph/edit.h"
+#include "graph/host_op.h"
 #include "graph/lineage.h"
 #include "rewriters/convert/expansions.h"
 
@@ -27,7 +28,7 @@ typedef struct {
 
 typedef struct {
     PassRun *run;
-    bool is_foreign; /* the nodes come from another format, so that even those with a spelling may not fit */
+    Format from;
     Graphs pending;
     LIST(Refusal) refusals;
     Rewriter rewriter;
@@ -39,16 +40,6 @@ Format destination_format(const Model *model, const gopt_optimize_options *optio
 {
     Format format = options->destination ? format_for_path(options->destination, model->format) : FORMAT_TEXT;
     return format == FORMAT_TEXT ? model->format : format;
-}
-
-bool needs_conversion(const Model *model, const gopt_optimize_options *options, Arena *scratch)
-{
-    if (!options->destination || format_for_path(options->destination, model->format) == FORMAT_TEXT)
-        return false;
-    bool needs = destination_format(model, options) != model->format;
-    EACH_NODE (node, model->main)
-        needs = needs || (!node->record && !node_can_write(node, scratch));
-    return needs;
 }
 
 static void refuse(Converter *converter, const Node *node, const char *reason)
@@ -138,8 +129,10 @@ static bool has_fed_axes(const Node *node)
 static Verdict expand(Converter *converter, Node *node)
 {
     Rewriter *rewriter = &converter->rewriter;
-    if (!converter->is_foreign && (node->record || node_can_write(node, converter->brief)))
-        return NO_MATCH;
+    if (node->op == OP_OPAQUE) /* a host that builds a model of its own ops knows what will run them */
+        return converter->from == FORMAT_TEXT && node_host_op(node)
+                   ? NO_MATCH
+                   : decline(rewriter, "graphopt does not know it");
     make_literals(node);
     const Expansion *expansion = find_expansion(node->op, node->graph->model->format);
     if (expansion && (expansion->always || !node_can_write(node, converter->brief))) {
@@ -156,8 +149,6 @@ static Verdict expand(Converter *converter, Node *node)
         return decline(rewriter, obstacle);
     if (node_can_write(node, converter->brief))
         return NO_MATCH;
-    if (node->op == OP_OPAQUE)
-        return decline(rewriter, "graphopt does not know it");
     if (!op_converts(node->op, node->graph->model->format))
         return decline(rewriter, "there is no such op");
     return decline(rewriter, has_fed_axes(node) ? FED_OPERAND : "not in this form");
@@ -241,30 +232,32 @@ static Status choose_opset(PassRun *run, Format format)
     return GOPT_OK;
 }
 
+/* Gives control flow and lists the forms that both formats have. */
+static Status restructure(PassRun *run)
+{
+    drop_idle_nodes(run->model, run->scratch);
+    TRY(pass_settle(run));
+    TRY(structure_dataflow(run));
+    drop_idle_nodes(run->model, run->scratch);
+    return replace_lists(run);
+}
+
 Status convert_pass(PassRun *run)
 {
     Model *model = run->model;
     Format format = destination_format(model, run->options);
-    Converter converter = {run, format != model->format, .brief = arena_child(run->scratch)};
-    if (converter.is_foreign) {
-        run->findings->pins_granted = false;
-        drop_idle_nodes(model, run->scratch);
-        TRY(pass_settle(run));
-        TRY(structure_dataflow(run));
-        drop_idle_nodes(model, run->scratch);
-        TRY(replace_lists(run));
-        TRY(choose_opset(run, format));
-        adopt_format(model, format, run->scratch);
-    }
+    Converter converter = {run, model->format, .brief = arena_child(run->scratch)};
+    run->findings->pins_granted = false;
+    TRY(restructure(run));
+    TRY(choose_opset(run, format));
+    adopt_format(model, format, run->scratch);
     PUSH(run->scratch, converter.pending, model->main);
     for (int i = 0; i < converter.pending.count; i++)
         convert_graph(&converter, converter.pending.at[i]);
-    if (converter.is_foreign && format == FORMAT_ONNX)
+    if (format == FORMAT_ONNX)
         refuse_unranked_ends(&converter);
     if (converter.refusals.count > 0)
         return report_refusals(&converter);
-    if (!converter.is_foreign)
-        return GOPT_OK;
     drop_idle_nodes(model, run->scratch);
     TRY(pass_settle(run));
     return inputs_apply(run->options->inputs, model, false, run->err);

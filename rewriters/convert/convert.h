@@ -11,15 +11,12 @@
 /* The format that the options ask for, or else the model's own. */
 Format destination_format(const Model *model, const gopt_optimize_options *options);
 
-/* True for another format, and for the model's own if it has new nodes that need expanding. */
-bool needs_conversion(const Model *model, const gopt_optimize_options *options, Arena *scratch);
-
 /* Leaves only what computes the outputs: no saver, other signature or assertion, and constants for variables.
  */
 Status detach_pass(PassRun *run);
 
-/* Gives the model the destination's format, and expands each node that the format cannot take. If the format
- * stays, that is all that it does. GOPT_UNSUPPORTED lists every node for which there is no way. */
+/* Gives the model the destination's format, and expands each node that the format cannot take.
+ * GOPT_UNSUPPORTED lists every node for which there is no way. */
 Status convert_pass(PassRun *run);
 
 /* Whether the format has the op, or an expansion of it, in at least some form. */

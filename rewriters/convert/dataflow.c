@@ -6,6 +6,7 @@
 #include "rewriters/rules/effects.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* A branch of a decision, or a loop frame. NULL is the graph itself. */
 typedef struct Region {
@@ -25,7 +26,6 @@ typedef struct {
     Table by_key;
     LIST(Region *) frames;
     LIST(Node *) joins; /* the Merges that end a decision */
-    int deepest;
 } Regions;
 
 static int depth_of(const Region *region)
@@ -66,7 +66,6 @@ static Region *subregion(Regions *regions, Region region, const char *frame)
     table_put(&regions->by_key, key, known);
     if (!region.decider)
         PUSH(regions->scratch, regions->frames, known);
-    regions->deepest = region.depth > regions->deepest ? region.depth : regions->deepest;
     return known;
 }
 
@@ -339,11 +338,16 @@ static bool extract_innermost(PassRun *run, Graph *graph)
     int limit = graph->node_limit;
     if (!find_regions(&regions))
         return false;
+    int deepest = 0;
     EACH (merge, regions.joins)
-        if (depth_of(region_of(&regions, node_operand(*merge, 0))) == regions.deepest)
+        deepest = MAX(deepest, depth_of(region_of(&regions, node_operand(*merge, 0))));
+    EACH (frame, regions.frames)
+        deepest = MAX(deepest, (*frame)->depth);
+    EACH (merge, regions.joins)
+        if (depth_of(region_of(&regions, node_operand(*merge, 0))) == deepest)
             extract_decision(&regions, *merge, limit, &successions);
     EACH (frame, regions.frames)
-        if ((*frame)->depth == regions.deepest)
+        if ((*frame)->depth == deepest)
             extract_loop(&regions, *frame, limit, &successions);
     EACH (succession, successions) {
         value_replace(succession->old, succession->new);

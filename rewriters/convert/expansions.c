@@ -78,6 +78,11 @@ static const Expansion expansions[] = {
     {OP_CLIP, BOTH, expand_clip, ALWAYS, ANY_RANK},
     {OP_FLOOR_DIV, ONNX, expand_floor_div, ANY_RANK},
     {OP_MOD, ONNX, expand_mod, ALWAYS, ANY_RANK},
+    {OP_REM, TENSORFLOW, expand_in_wider_type, ALWAYS, ANY_RANK},
+    {OP_MAX, ONNX, expand_in_wider_type, ALWAYS, ANY_RANK},
+    {OP_MIN, ONNX, expand_in_wider_type, ALWAYS, ANY_RANK},
+    {OP_SHIFT_LEFT, ONNX, expand_shift, ANY_RANK},
+    {OP_SHIFT_RIGHT, ONNX, expand_shift, ANY_RANK},
     {OP_POW, TENSORFLOW, expand_pow, ANY_RANK},
     {OP_ATAN2, ONNX, AS(ATAN2)},
     {OP_SQUARED_DIFFERENCE, ONNX, AS("Mul(d=Sub(a, b), d)")},
@@ -247,6 +252,10 @@ static const char *onnx_runtime_obstacle(const Node *node, DType dtype)
     bool only_carries = IS_AMONG(node->op, OP_INPUT, OP_CONST, OP_IDENTITY, OP_CAST);
     if (dtype_is_complex(dtype))
         return "ONNX does not compute with complex numbers";
+    if (node->op == OP_TOP_K && dtype_is_integer(dtype) && dtype != DT_I32 && dtype != DT_I64)
+        return "ONNX Runtime sorts no such integers";
+    if (dtype == DT_U16 && IS_AMONG(node->op, OP_SHIFT_LEFT, OP_SHIFT_RIGHT))
+        return "ONNX Runtime does not shift u16";
     if (dtype == DT_BF16 && !only_carries)
         return "ONNX Runtime does not compute in bf16";
     if (dtype == DT_F64 && IS_AMONG(node->op, OP_CONV, OP_CONV_TRANSPOSE, OP_AVG_POOL, OP_LRN, OP_RESIZE,
@@ -258,7 +267,7 @@ static const char *onnx_runtime_obstacle(const Node *node, DType dtype)
 
 const char *runtime_obstacle(const Node *node)
 {
-    if (node->op == OP_OPAQUE || !op_converts(node->op, node->graph->model->format))
+    if (!op_converts(node->op, node->graph->model->format))
         return NULL;
     if (node->graph->model->format == FORMAT_ONNX && (op_is(node->op, BRANCHES) || node->op == OP_LOOP_COND))
         return "the graph's branches and loops do not nest, or it has effects";

@@ -46,7 +46,8 @@ Expander expand_bias_add, expand_batch_norm, expand_group_norm, expand_layer_nor
 /* pointwise.c */
 Expander expand_clip, expand_hard_sigmoid, expand_gelu, expand_swish, expand_elu, expand_is_inf,
     expand_variadic, expand_pow, expand_floor_div, expand_mod, expand_equality, expand_select, expand_where,
-    expand_cast_like, expand_filled_like, expand_pass_through, expand_dropout, expand_random;
+    expand_cast_like, expand_filled_like, expand_pass_through, expand_dropout, expand_in_wider_type,
+    expand_shift, expand_random;
 
 /* quantization.c */
 Expander expand_quantize, expand_dequantize, expand_dynamic_quantize, expand_quantized_product,

@@ -76,6 +76,33 @@ Verdict expand_is_inf(Rewriter *rewriter)
                                                             : NAN)));
 }
 
+/* For the types that the runtime's kernel lacks. Each result is exact in the narrow type again. */
+Verdict expand_in_wider_type(Rewriter *rewriter)
+{
+    const Node *root = rewriter->root;
+    DType dtype = dtype_of(root_result(rewriter));
+    bool is_lacking = is_for_onnx(rewriter)
+                          ? dtype_is_integer(dtype) && dtype_size(dtype) == 2
+                          : dtype_size(dtype) > 0 && (dtype_size(dtype) < 4 || dtype == DT_U32);
+    if (!is_lacking)
+        return NO_MATCH;
+    Value **wide = NEW_ARRAY(rewriter->run->scratch, Value *, root->operands.count);
+    EACH (use, root->operands)
+        wide[(*use)->slot] = emit_cast(rewriter, (*use)->value, dtype_is_float(dtype) ? DT_F32 : DT_I64);
+    return replace_root(
+        rewriter, emit_cast(rewriter, built(build_like(rewriter, root, root->operands.count, wide)), dtype));
+}
+
+/* ONNX shifts only unsigned numbers, and by as much as it is told. */
+Verdict expand_shift(Rewriter *rewriter)
+{
+    Value *by = root_operand(rewriter, 1);
+    if (!dtype_is_unsigned(dtype_of(by)))
+        return decline(rewriter, "ONNX shifts no signed numbers");
+    by = EMIT(rewriter, OP_MIN, by, emit_like(rewriter, by, 8.0 * (double)dtype_size(dtype_of(by)) - 1));
+    return replace_root(rewriter, EMIT(rewriter, rewriter->root->op, root_operand(rewriter, 0), by));
+}
+
 /* TensorFlow's AddN does not broadcast, and ONNX's Sum has no integers. */
 Verdict expand_variadic(Rewriter *rewriter)
 {

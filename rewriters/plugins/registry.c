@@ -139,13 +139,7 @@ static Status bind_ops(void *context)
         TRY(host_op_new(&op, &(*given)->given, model->arena, binding->err));
         table_put(ops, op->given.name, (void *)op);
     }
-    model->host_ops = ops;
-    Graphs graphs = model_graphs(model, model->arena);
-    EACH (graph, graphs)
-        EACH_NODE (node, *graph)
-            if (node_host_op(node))
-                node_read_attributes(node);
-    Status status = model_settle(model, binding->err);
+    Status status = model_take_host_ops(model, ops, binding->err);
     return status == GOPT_OK ? status : FAIL_IN(binding->err, status, "%s", model->path);
 }
 

@@ -86,8 +86,8 @@ TEST(the_extension_picks_the_output)
     assert_ok(model_can_write(model, scratch_path("out.PBTXT"), &err));
     assert_false(path_exists(scratch_path("out.PBTXT")));
     assert_fails(model_can_write(model, scratch_path("out.h5"), &err), GOPT_USAGE, "unknown extension");
-    assert_ok(model_can_write(model, scratch_path("out.onnx"), &err));
-    assert_fails(model_write(model, scratch_path("out.onnx"), &err), GOPT_UNSUPPORTED, "converted to ONNX");
+    assert_fails(model_can_write(model, scratch_path("out.onnx"), &err), GOPT_UNSUPPORTED,
+                 "converted to ONNX");
     assert_fails(model_can_write(model, scratch_path("no/out.pb"), &err), GOPT_INVALID, "cannot write");
     assert_fails(model_can_write(model, scratch_path("no/out"), &err), GOPT_INVALID, "cannot write");
 }

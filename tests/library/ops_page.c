@@ -3,6 +3,7 @@
 #include "executor/task.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tensorflow/graphdef.h"
+#include "rewriters/convert/convert.h"
 #include "rewriters/gradient/gradient.h"
 
 #include <stdio.h>
@@ -23,11 +24,16 @@ static const char introduction[] =
     "`Opaque`: it\n"
     "is written back as it was, and cannot run. *Layout* says whether a change of layout can pass through "
     "the op,\nand *Gradient* whether it can be [differentiated](gradients.md).\n\n"
+    "Where a format lacks the op, *expanded* means that a [conversion](conversion.md) says it with other "
+    "ops, and\n**none** that the format cannot take it.\n\n"
     "| Op | Signature | ONNX | TensorFlow | Runs | Layout | Gradient |\n"
     "|---|---|---|---|---|---|---|\n";
 
-static void print_names(Op op, const char *(*name_of)(Op op, int index))
+static void print_names(Op op, Format format, const char *(*name_of)(Op op, int index))
 {
+    bool is_structure = op == OP_INPUT || op == OP_CONST || op == OP_CALL || op == OP_OPAQUE;
+    if (!name_of(op, 0) && !is_structure)
+        printf("%s", op_converts(op, format) ? "*expanded*" : "**none**");
     for (int i = 0; name_of(op, i); i++) {
         int first = 0;
         while (strcmp(name_of(op, first), name_of(op, i)) != 0)
@@ -42,8 +48,8 @@ static void print_row(Op op)
 {
     bool runs = op != OP_OPAQUE && (op_has_action(op) || reference_kernel(op) != ref_none);
     printf("| %s | `%s` | ", op_info(op)->name, op_info(op)->signature);
-    print_names(op, onnx_op_name);
-    print_names(op, tensorflow_op_name);
+    print_names(op, FORMAT_ONNX, onnx_op_name);
+    print_names(op, FORMAT_TENSORFLOW, tensorflow_op_name);
     printf("%s | %s | %s |\n", runs ? "yes" : "no",
            op != OP_OPAQUE && strcmp(axis_rules[op], "axes_fixed") != 0 ? "yes" : "no",
            op_has_gradient(op) ? "yes" : "no");

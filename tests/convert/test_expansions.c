@@ -1,0 +1,126 @@
+/* The forms that differ between the formats. Each conversion is verified from the file that it writes. */
+#include "support/cleaning.h"
+#include "support/converting.h"
+#include "support/fusing.h"
+
+/* `ops` are those of the result, or NULL. */
+static void check(const char *from, const char *to, const char *text, const char *ops)
+{
+    const Model *result;
+    Error err;
+    gopt_optimize_options options = {.destination = to};
+    if (convert_model(&result, model_from_file(text, from), options, test_arena(), &err) != GOPT_OK)
+        fail_msg("%s\nin: %s", err.message, text);
+    if (ops)
+        assert_string_equal(outline(result->main), ops);
+}
+
+#define TO_TENSORFLOW(ops, ...) check("from.onnx", "to.pb", TEXT(__VA_ARGS__), ops)
+#define TO_ONNX(ops, ...) check("from.pb", "to.onnx", TEXT(__VA_ARGS__), ops)
+#define EACH_FORM(form, ...)                                                                                 \
+    for (const char *const *form = (const char *const[]){__VA_ARGS__, NULL}; *form; form++)
+
+#define IMAGE "x = Input : f32[2,4,7,6]; "
+#define LAST_IMAGE "x = Input : f32[2,7,6,4]; "
+
+TEST(padding_is_same_where_that_is_exact)
+{
+    TO_TENSORFLOW("Transpose Transpose Conv Transpose Identity",
+                  IMAGE "w = Input : f32[5,4,3,3]; y = Conv(x, w) pads=[1,1,1,1]");
+    TO_TENSORFLOW("Transpose Transpose Pad Conv Transpose Identity",
+                  IMAGE "w = Input : f32[5,4,3,3]; y = Conv(x, w) pads=[1,1,1,1] strides=[2,2]");
+}
+
+TEST(convolutions)
+{
+    EACH_FORM(form, "6,2,3,2]; y = Conv(x, w) groups=2", "8,1,3,3]; y = Conv(x, w) groups=4 strides=[2,1]",
+              "4,1,3,3]; y = Conv(x, w) groups=4 dilations=[2,2] pads=[2,2,2,2]",
+              "4,3,3,3]; y = ConvTranspose(x, w) strides=[2,2] pads=[1,1,1,1] output_padding=[1,1]",
+              "4,3,2,3]; y = ConvTranspose(x, w) groups=2 strides=[2,3] dilations=[2,1] pads=[0,1,2,0]")
+    TO_TENSORFLOW(NULL, IMAGE "w = Input : f32[%s", *form);
+    TO_TENSORFLOW(NULL, "x = Input : f32[N,3,L]; w = Input : f32[2,3,1]; y = Conv(x, w) pads=[2,1]");
+    TO_ONNX(
+        NULL, LAST_IMAGE
+        "w = Input : f32[3,3,4,2]; y = Conv(x, w) layout=nhwc filter=hwcm strides=[2,2] padding=same_upper");
+}
+
+TEST(pools)
+{
+    EACH_FORM(op, "MaxPool", "AvgPool")
+    EACH_FORM(form, "pads=[1,1,1,1]", "ceil_mode=1", "pads=[0,1,1,0] ceil_mode=1", "dilations=[2,1]")
+    TO_TENSORFLOW(NULL, IMAGE "y = %s(x, [1,1,3,3], [1,1,2,2]) %s", *op, *form);
+    TO_TENSORFLOW(NULL,
+                  IMAGE "y = AvgPool(x, [1,1,3,3], [1,1,2,2]) pads=[1,1,1,1] count_padding=1 ceil_mode=1");
+    TO_ONNX(NULL, LAST_IMAGE
+            "y = ExtractPatches(x, [1,3,2,1], [1,2,1,1]) layout=nhwc padding=same_upper dilations=[1,2]");
+}
+
+TEST(resize_coordinates)
+{
+    EACH_FORM(mode, "nearest", "linear", "cubic")
+    {
+        EACH_FORM(places, "half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
+        TO_TENSORFLOW(NULL, IMAGE "y = Resize(x, _, _, [2,4,12,5]) mode=%s coordinates=%s", *mode, *places);
+        EACH_FORM(places, "", "half_pixel=1", "align_corners=1")
+        TO_ONNX(NULL, LAST_IMAGE "y = ResizeImage(x, i32[2]{12,5}) layout=nhwc mode=%s %s", *mode, *places);
+    }
+}
+
+TEST(a_pixel_shuffle_has_its_channels_reordered_in_the_filter)
+{
+    TO_TENSORFLOW("Transpose Transpose Gather Conv DepthToSpace Transpose Identity", IMAGE
+                  "w = Input : f32[8,4,1,1]; c = Conv(x, w); y = DepthToSpace(c) block=2 depth_first=1");
+    TO_TENSORFLOW(NULL, "x = Input : f32[1,8,3,2]; y = DepthToSpace(x) block=2 depth_first=1");
+}
+
+TEST(recurrent_gates)
+{
+    EACH_FORM(steps, "3", "40")
+    EACH_FORM(form,
+              "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b)",
+              "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b) "
+              "linear_before_reset=1 direction=reverse",
+              "w = Input : f32[2,12,4]; r = Input : f32[2,12,3]; b = Input : f32[2,24]; y, h, c = LSTM(x, w, "
+              "r, b) direction=bidirectional")
+    TO_TENSORFLOW(NULL, "x = Input : f32[%s,2,4]; %s", *steps, *form);
+}
+
+TEST(negative_steps_and_indices)
+{
+    TO_TENSORFLOW("StridedSlice", IMAGE "y = Slice(x, [-2,-100], [-100,5], [2,-1], [-2,1])");
+    TO_TENSORFLOW("Gather", IMAGE "y = Gather(x, [-1,0,-3], 2)");
+    TO_ONNX(NULL, IMAGE
+            "y = StridedSlice(x, [-1,3,0], [0,0,0], [1,-2,-1]) shrink_axis_mask=1 begin_mask=4 end_mask=4");
+    TO_ONNX(NULL, IMAGE "u = Input : f32[2,2,7,6]; y = StridedSliceUpdate(x, [0,3], [2,0], [1,-2], u)");
+}
+
+TEST(boxes)
+{
+    TO_TENSORFLOW(NULL, "b = Input : f32[2,9,4]; s = Input : f32[2,3,9]; y = NonMaxSuppression(b, s, [4], "
+                        "f32[1]{0.1}, f32[1]{0})");
+    TO_ONNX(NULL,
+            "b = Input : f32[9,4]; s = Input : f32[9]; y, n = BestBoxes(b, s, i32[]{7}, 0.1, 0.0) padded=1");
+}
+
+TEST(unseeded_noise_is_still_compared)
+{
+    TO_TENSORFLOW(NULL, IMAGE "\"/block/noise\" = RandomNormal(x) like=1; y = Add(x, \"/block/noise\")");
+}
+
+TEST(dataflow_becomes_bodies)
+{
+    TO_ONNX("If{Relu}{Neg} Abs", IMAGE
+            "p = Input : bool[]; f, t = Switch(x, p); a = Relu(t); b = Neg(f); m = Merge(b, a); y = Abs(m)");
+}
+
+TEST(a_sequence_is_read_from_its_source)
+{
+    TO_TENSORFLOW("StridedSlice", IMAGE "s = SplitToSequence(x, 2, 3); y = SequenceAt(s, -1)");
+}
+
+RUN_TESTS(cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
+          cmocka_unit_test(pools), cmocka_unit_test(resize_coordinates),
+          cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
+          cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
+          cmocka_unit_test(boxes), cmocka_unit_test(unseeded_noise_is_still_compared),
+          cmocka_unit_test(dataflow_becomes_bodies), cmocka_unit_test(a_sequence_is_read_from_its_source))
