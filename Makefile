@@ -24,6 +24,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 .PHONY: fuzz test-allocations test-threads bench-scaling
 .PHONY: gpu-check gpu-bundle gpu-programs
 .PHONY: bench-packages bench-training test-gradients
+.PHONY: bench-converters test-conversion
 .NOTPARALLEL:
 
 all:
@@ -92,6 +93,18 @@ bench-packages: build-packages all
 	@$(install) python3-venv
 	test -e $(bench_python) || python3 -m venv build/bench-venv
 	$(bench_python) -m pip install --quiet --upgrade -r bench/requirements.txt
+
+bench-converters: build-packages all
+	test -e build/converter-venv || python3.12 -m venv build/converter-venv
+	build/converter-venv/bin/pip install --quiet --upgrade -r bench/converter-requirements.txt
+	build/converter-venv/bin/python bench/converters.py
+	build/converter-venv/bin/python bench/converters.py --lite
+
+test-conversion: build-packages all
+	@$(install) python3-venv
+	test -e build/conversion-venv || python3 -m venv build/conversion-venv
+	build/conversion-venv/bin/pip install --quiet onnx==1.20.0 onnxruntime tensorflow-cpu
+	build/conversion-venv/bin/python tests/convert/check_runtimes.py
 
 bench-layout: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, cast
 
 from . import _structs
 from ._arrays import examples_of
-from ._errors import UsageError, VerificationWarning
+from ._errors import UnsupportedError, UsageError, VerificationWarning
 from ._library import Handle, call, encode
 from ._model import AnyPath, Message, Model, Names, Source, listed, summarize
 
@@ -51,8 +53,11 @@ def requests_of(role: int, layouts: Layout | Mapping[str, Layout] | None) -> lis
     ]
 
 
-def compare(original: Model, other: Model, examples: Handle) -> Verification:
-    handle = Handle("gopt_verify", "gopt_verification_free", original, other, examples, None)
+def compare(
+    original: Model, other: Model, examples: Handle, destination: bytes | None = None
+) -> Verification:
+    how = ctypes.byref(_structs.VerifyOptions(ctypes.sizeof(_structs.VerifyOptions), destination))
+    handle = Handle("gopt_verify_with", "gopt_verification_free", original, other, examples, None, how)
     found = handle.view(_structs.Verification)
     notes = [note.decode(errors="replace") for note in found.notes[: found.note_count]]
     return Verification(COVERAGES[found.coverage], found.tensors_compared, found.largest_error, notes)
@@ -99,13 +104,17 @@ def optimize(
     """Gives the optimized model in the form that `model` has, and saves it as `output` if that is given.
 
     For a path it gives `output`, which by default is beside it: a_optimized.onnx for a.onnx.
+    An `output` in the other format converts the model, unless that is a message.
     The other arguments are the command's flags of the same names.
     """
     original = Model(model, fetch)
     if output is None and isinstance(model, str | os.PathLike):
         output = path_beside(model)
-    if output is not None:
-        call("gopt_model_can_save", original, encode(output))
+    destination = None if output is None else encode(output)
+    may_convert = isinstance(model, str | os.PathLike | bytes | Model)  # a message has one format
+    if destination is not None:
+        with contextlib.suppress(*[UnsupportedError] if may_convert else []):
+            call("gopt_model_can_save", original, destination)
 
     examples = examples_of(inputs, shapes, summarize(original).inputs if inputs else {})
     requests = requests_of(INPUT, input_layout) + requests_of(OUTPUT, output_layout)
@@ -120,9 +129,10 @@ def optimize(
             opset=opset or 0,
             requests=(_structs.LayoutRequest * len(requests))(*requests),
             request_count=len(requests),
+            destination=destination,
         )
     )
-    if verify and (verdict := compare(original, result, examples)).coverage != "full":
+    if verify and (verdict := compare(original, result, examples, destination)).coverage != "full":
         warnings.warn(f"not fully verified: {'; '.join(verdict.notes)}", VerificationWarning, stacklevel=2)
     if output is not None:
         result.save(output)

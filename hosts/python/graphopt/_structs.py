@@ -61,7 +61,13 @@ class OptimizeOptions(Structure):
         ("opset", c_int),
         ("requests", POINTER(LayoutRequest)),
         ("request_count", c_size_t),
+        *((name, c_void_p) for name in ("costs", "registry", "context", "progress", "log", "cancel")),
+        ("destination", c_char_p),
     ]
+
+
+class VerifyOptions(Structure):
+    _fields_ = [("size", c_size_t), ("destination", c_char_p)]
 
 
 class Optimization(Structure):
