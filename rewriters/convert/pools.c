@@ -176,13 +176,15 @@ Verdict expand_extract_patches(Rewriter *rewriter)
     Window window;
     if (!resolve_window(rewriter, &window))
         return DECLINED;
-    int64_t count = window.axis[0].kernel * window.axis[1].kernel;
+    int64_t count = window.axis[0].kernel * window.axis[1].kernel * window.axis[2].kernel;
     if (!has_known_pads(&window) || count > MOST_TAPS)
         return decline(rewriter, count > MOST_TAPS ? "its window is too large" : UNKNOWN_SIZE);
     Value *x = emit_window_pads(rewriter, root_operand(rewriter, 0), &window, NULL);
     Value **taps = NEW_ARRAY(rewriter->run->scratch, Value *, count);
-    for (int i = 0; i < count; i++)
-        taps[i] = emit_tap(rewriter, emit_tap(rewriter, x, &window, 0, i / window.axis[1].kernel), &window, 1,
-                           i % window.axis[1].kernel);
-    return replace_root(rewriter, emit_along_axis(rewriter, OP_CONCAT, (int)count, taps, 3));
+    for (int i = 0; i < count; i++) {
+        taps[i] = x;
+        for (int64_t axis = window.spatial, rest = i; axis-- > 0; rest /= window.axis[axis].kernel)
+            taps[i] = emit_tap(rewriter, taps[i], &window, (int)axis, rest % window.axis[axis].kernel);
+    }
+    return replace_root(rewriter, emit_along_axis(rewriter, OP_CONCAT, (int)count, taps, 1 + window.spatial));
 }

@@ -53,6 +53,7 @@ TEST(pools)
                   IMAGE "y = AvgPool(x, [1,1,3,3], [1,1,2,2]) pads=[1,1,1,1] count_padding=1 ceil_mode=1");
     TO_ONNX(NULL, LAST_IMAGE
             "y = ExtractPatches(x, [1,3,2,1], [1,2,1,1]) layout=nhwc padding=same_upper dilations=[1,2]");
+    TO_ONNX(NULL, "x = Input : f32[1,3,4,5,2]; y = ExtractPatches(x, [1,2,3,2,1], [1,1,1,2,1]) layout=nhwc");
 }
 
 TEST(resize_coordinates)
