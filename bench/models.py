@@ -45,15 +45,21 @@ def keras_model(class_name: str) -> Any:
     return model
 
 
-def export_keras(name: str, folder: Path) -> None:
-    import onnx
+def frozen_keras(name: str) -> Any:
     import tensorflow as tf
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-    from tf2onnx import optimizer, tfonnx
 
     model = keras_model(KERAS[name])
     function = tf.function(lambda x: model(x)).get_concrete_function(tf.TensorSpec((None, SIZE, SIZE, 3)))
-    graph_def = convert_variables_to_constants_v2(function).graph.as_graph_def()
+    return convert_variables_to_constants_v2(function).graph.as_graph_def()
+
+
+def export_keras(name: str, folder: Path) -> None:
+    import onnx
+    import tensorflow as tf
+    from tf2onnx import optimizer, tfonnx
+
+    graph_def = frozen_keras(name)
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
         converted = tfonnx.process_tf_graph(graph, opset=15, input_names=["x:0"], output_names=["Identity:0"])
@@ -62,7 +68,7 @@ def export_keras(name: str, folder: Path) -> None:
     (folder / f"{name}.pb").write_bytes(graph_def.SerializeToString())
 
 
-def export_torch(name: str, path: Path) -> None:
+def torch_model(name: str) -> Any:
     import torch
     import torchvision
 
@@ -77,8 +83,14 @@ def export_torch(name: str, path: Path) -> None:
             if isinstance(module, torch.nn.BatchNorm2d):
                 module.momentum = 1.0
         model.train()(images)
+    return model.eval()
+
+
+def export_torch(name: str, path: Path) -> None:
+    import torch
+
     options = {"input_names": ["x"], "dynamic_axes": {"x": {0: "N"}}, "opset_version": 17, "dynamo": False}
-    torch.onnx.export(model.eval(), (images,), str(path), **options)
+    torch.onnx.export(torch_model(name), (torch.zeros(2, 3, SIZE, SIZE),), str(path), **options)
 
 
 def main() -> None:
