@@ -5,11 +5,12 @@ Each run reads a model, optimizes it, verifies the result and writes it.
 
 import argparse
 import resource
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from common import GRAPHOPT, MEGABYTE, graphopt, print_head, print_row, run_json
+from common import GRAPHOPT, LAUNCHER, MEGABYTE, print_head, print_row, run
 
 IMAGE = "f32[1,2,2,3]"
 
@@ -54,9 +55,10 @@ def measure(graph: str, extension: str, nodes: int, flags: list[str]) -> str:
         with text.open("w") as file:
             file.write("graphopt 1\n")
             file.writelines(f"{line}\n" for line in GRAPHS[graph](nodes))
-        graphopt(text, "--passes", "none", "--no-verify", "-o", model)
+        run([GRAPHOPT, text, "--passes", "none", "--no-verify", "-o", model])
         before = processor_seconds()
-        _, peak = run_json([GRAPHOPT, model, "--threads", 1, "--json", "-o", model.with_stem("out"), *flags])
+        command = [GRAPHOPT, model, "--threads", 1, "-o", model.with_stem("out"), *flags]
+        peak = float(run([sys.executable, "-S", "-c", LAUNCHER, *command]).split()[-1])
         return f"{processor_seconds() - before:.1f} s, {peak / MEGABYTE:,.0f} MB"
 
 

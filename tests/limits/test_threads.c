@@ -13,6 +13,14 @@ typedef struct {
     Status status[MOST_JOBS];
 } Worker;
 
+/* oneDNN is not built with the sanitizer, which therefore misses the atomics that guard its cache. */
+const char *known_races(void) __asm__("__tsan_default_suppressions");
+
+const char *known_races(void)
+{
+    return "called_from_lib:libdnnl.so\n";
+}
+
 static int job_count(void)
 {
     int count = 0;
