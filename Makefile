@@ -47,15 +47,15 @@ sanitize: test-packages
 
 fuzz: test
 	@$(install) clang libclang-rt-dev libomp-dev
-	CC=clang $(call configure,build/fuzz,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(FUZZ_SANITIZERS))
+	CC=clang $(call configure,build/fuzz,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(FUZZ_SANITIZERS) -DCMAKE_C_FLAGS=-DUNROLLED=)
 	$(call compile,build/fuzz) --target fuzz
 	tests/fuzz/seeds.sh build build/fuzz/corpus
 	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 test-allocations: test-packages
-	$(call configure,build/sanitize,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(SANITIZERS))
-	$(call compile,build/sanitize) --target limits_allocations
-	cd build/sanitize && tests/limits_allocations
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	$(call compile,build) --target limits_allocations
+	cd build && tests/limits_allocations
 
 test-threads: test-packages
 	$(call configure,build/threads,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=thread)
