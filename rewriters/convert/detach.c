@@ -126,7 +126,7 @@ static Status drop_unread_inputs(PassRun *run)
 {
     Graph *main = run->model->main;
     Feeds feeds;
-    TRY(inputs_bind(&feeds, run->options->inputs, run->model, NULL, run->scratch, run->err));
+    TRY(inputs_bind(&feeds, run->options->inputs, run->model, NULL, 0, run->scratch, run->err));
     bool *given = NEW_ARRAY(run->scratch, bool, main->node_limit);
     EACH (feed, feeds.all)
         given[feed->input->id] = true;
