@@ -33,14 +33,41 @@ static Bytes json_within(Bytes file)
     return is_json ? (Bytes){file.data + start, file.size - start} : (Bytes){0};
 }
 
+typedef struct {
+    Bytes rest;
+    bool starved;
+} JsonSource;
+
+/* Without memory Jansson reports bad syntax, or drops a character and goes on. Only errno tells, and only
+ * until the next number is read, so it gets one byte at a time. */
+static size_t next_byte(void *buffer, size_t room, void *context)
+{
+    (void)room;
+    JsonSource *source = context;
+    source->starved |= errno == ENOMEM;
+    if (source->starved || source->rest.size == 0)
+        return 0;
+    *(uint8_t *)buffer = *source->rest.data++;
+    source->rest.size--;
+    return 1;
+}
+
 static Status read_json(Recording *recording, Bytes text, Error *err)
 {
     json_error_t error;
-    errno = 0;
-    json_t *root = json_keep(json_loadb((const char *)text.data, text.size, JSON_DECODE_INT_AS_REAL, &error),
-                             recording->arena);
-    if (!root && errno == ENOMEM) /* which Jansson reports as bad syntax */
-        return FAIL(err, GOPT_NO_MEMORY, "out of memory");
+    json_t *root = NULL;
+    /* An allocation that succeeds may set errno too, so one failure proves nothing. */
+    for (int attempt = 0;; attempt++) {
+        JsonSource source = {text};
+        errno = 0;
+        root = json_load_callback(next_byte, &source, JSON_DECODE_INT_AS_REAL, &error);
+        if (!source.starved && errno != ENOMEM)
+            break;
+        json_decref(root);
+        if (attempt > 0)
+            return FAIL(err, GOPT_NO_MEMORY, "out of memory");
+    }
+    json_keep(root, recording->arena);
     if (!root)
         return FAIL(err, GOPT_INVALID, "line %d: %s", error.line, error.text);
     return read_json_recording(recording, root, err);
