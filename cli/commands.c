@@ -13,8 +13,8 @@ static gopt_status check_destinations(const Job *job, gopt_error *err)
     TRY(check_profile_files(arguments, err));
     gopt_status status =
         arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
-    return status == GOPT_UNSUPPORTED && arguments->command == OPTIMIZE ? GOPT_OK
-                                                                        : status; /* it may convert */
+    return status == GOPT_UNSUPPORTED && arguments->command & (OPTIMIZE | GRAD) ? GOPT_OK
+                                                                                : status; /* it may convert */
 }
 
 gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err)

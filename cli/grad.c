@@ -3,12 +3,13 @@
 
 #include <stdio.h>
 
-/* No pass runs: only the shapes and the opset change, where the flags ask for that. */
+/* No pass runs: only the shapes, the opset and the format change, where the flags ask for that. */
 static gopt_status prepare(Job *job, gopt_error *err)
 {
     const gopt_optimize_options *given = &job->arguments->optimize;
-    gopt_optimize_options options = {sizeof options, "none", .inputs = given->inputs,
-                                     .freeze_shapes = given->freeze_shapes, .opset = given->opset};
+    gopt_optimize_options options = {sizeof options,          "none",
+                                     .inputs = given->inputs, .freeze_shapes = given->freeze_shapes,
+                                     .opset = given->opset,   .destination = job->arguments->output};
     return gopt_optimize(&job->other_optimization, job->model, &options, err);
 }
 

@@ -275,9 +275,12 @@ TEST(grad_writes_gradients_and_run_computes_them)
         parse_json(assert_done(GRAPHOPT("run", model, "--input=x=3", "--of=u", "--wrt=w", "--json"), ""));
     assert_true(number_at(report, "results.1.mean") == 18);
     assert_contains(assert_done(GRAPHOPT("grad", model, "--wrt", "x"), ""), "gradients/x  f32[2,3]\n");
+    assert_done(GRAPHOPT("grad", written, "--of=y", "--wrt=w", "-o", "converted.pb"), "converted.pb");
+    assert_done(GRAPHOPT("grad", "example:lenet:train", "--wrt=conv1/conv/W", "-o", "lenet.onnx"),
+                "lenet.onnx");
     assert_refused(GRAPHOPT("grad", model), 2, "--wrt NAME");
     assert_refused(
-        GRAPHOPT("grad", text_model("odd.gopt", "y = Opaque(x) kind=Odd : f32[]"), "--wrt=x", "-o", "g.onnx"),
+        GRAPHOPT("grad", text_model("odd.gopt", "y = Opaque(x) kind=Odd : f32[]"), "--wrt=x", "-o", "g.gopt"),
         4, "node 'y' (Odd)");
 }
 
