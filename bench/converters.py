@@ -89,6 +89,9 @@ def by_onnx2tf(model: Any, example: Any, onnx: Path) -> Any:
     )
 
 
+PEERS = {"nobuco": by_nobuco, "onnx2tf": by_onnx2tf}
+
+
 def freeze(model: Any, shape: Sequence[int], path: Path) -> list[str]:
     import tensorflow as tf
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
@@ -137,7 +140,7 @@ def print_race(name: str, rows: dict[str, tuple[int, float, Callable[[], Any]]])
         print_row(name, tool, count, f"{seconds:.2f}", f"{latency * 1e3:.1f}")
 
 
-def to_tensorflow(name: str, scratch: Path, lite: bool) -> None:
+def to_tensorflow(name: str, scratch: Path, peers: Sequence[str], lite: bool) -> None:
     import torch
 
     model, example = (
@@ -161,15 +164,17 @@ def to_tensorflow(name: str, scratch: Path, lite: bool) -> None:
         return
     seconds = median_seconds(lambda: run([GRAPHOPT, onnx, *flags, "--no-verify"]), 3)
     rows = {"graphopt": (transposes(ours, x.shape, outputs), seconds, in_tensorflow(ours, x, outputs))}
-    for tool, peer in (("nobuco", by_nobuco), ("onnx2tf", by_onnx2tf)):
+    for tool in peers:
         try:
-            convert, start = peer(model, example, onnx), time.perf_counter()
+            convert, start = PEERS[tool](model, example, onnx), time.perf_counter()
             with contextlib.redirect_stdout(io.StringIO()):
                 converted = convert()
             seconds = time.perf_counter() - start
             outputs = freeze(converted, x.shape, theirs := scratch / f"{tool}.pb")
             rows[tool] = transposes(theirs, x.shape, outputs), seconds, in_tensorflow(theirs, x, outputs)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a peer may fail in any way
+            if isinstance(error, SystemExit) and error.code != 1:  # a signal, and no failure of its own
+                raise
             print_row(name, tool, f"fails: {' '.join(str(error).split())[:80]}", "", "")
     print_race(name, rows)
 
@@ -205,6 +210,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch", nargs="*", choices=TO_TENSORFLOW, default=TO_TENSORFLOW)
     parser.add_argument("--keras", nargs="*", choices=KERAS, default=list(KERAS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--lite", action="store_true", help="only ask TensorFlow Lite's converter")
     arguments = parser.parse_args()
     print_head(
@@ -213,7 +219,7 @@ def main() -> None:
     )
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.torch:
-            to_tensorflow(name, Path(scratch), arguments.lite)
+            to_tensorflow(name, Path(scratch), arguments.peers, arguments.lite)
         for name in [] if arguments.lite else arguments.keras:
             to_onnx(name, Path(scratch))
 

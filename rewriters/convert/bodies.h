@@ -23,4 +23,7 @@ Values counted_states(Rewriter *rewriter, Value *limit, Value *goes_on); /* eith
 void count_turn(Body *step, Value *goes_on);                             /* gives its first outputs */
 Node *emit_counted_loop(Rewriter *rewriter, Values states, Body *step);
 
+/* A copy of the body for each turn, if the root is a Loop of a few known ones. */
+Verdict unroll_loop(Rewriter *rewriter);
+
 #endif

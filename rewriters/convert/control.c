@@ -1,7 +1,9 @@
 /* Branches and loops. An old body is called from the new one, and the cleanup pass inlines it there. */
 #include "rewriters/convert/bodies.h"
 
+#include "graph/infer.h"
 #include "graph/names.h"
+#include "rewriters/rules/effects.h"
 
 #define ADD_TO(rewriter, list, value) PUSH((rewriter)->run->scratch, list, value)
 
@@ -195,6 +197,73 @@ Verdict expand_loop(Rewriter *rewriter)
     for (int port = 0; port < root->results.count; port++)
         ADD_TO(rewriter, results, node_result(loop, COUNTERS + port + (port < carried ? 0 : root->captures)));
     return replace_results(rewriter, results.at);
+}
+
+static Value *copy_of(Rewriter *rewriter, Value *const *const *copies, const Value *value)
+{
+    if (!value)
+        return NULL;
+    return value->producer ? copies[value->producer->id][value->port]
+                           : emit_tensor(rewriter, value->fact.constant);
+}
+
+/* The cleanup pass leaves a call or a decided If alone if sequences go through it. */
+static Values emit_inlined(Rewriter *rewriter, const Graph *body, Values arguments)
+{
+    Value *const **copies = NEW_ARRAY(rewriter->run->scratch, Value *const *, body->node_limit);
+    for (int i = 0; i < arguments.count; i++)
+        copies[body->inputs.at[i]->id] = &arguments.at[i];
+    EACH_NODE (node, body) {
+        if (node->op == OP_INPUT)
+            continue;
+        Values operands = {0};
+        EACH (use, node->operands)
+            ADD_TO(rewriter, operands, copy_of(rewriter, copies, (*use)->value));
+        int chosen = node->op == OP_IF && operands.at ? chosen_body(node, &operands.at[0]->fact) : -1;
+        if (chosen >= 0) {
+            copies[node->id] = emit_inlined(rewriter, node->bodies.at[chosen], part_of(operands, 1)).at;
+            continue;
+        }
+        Node *copy = node_clone_bare(rewriter->graph, node);
+        if (!rewriter->names.entries)
+            rewriter->names = graph_names(rewriter->graph, rewriter->names.arena);
+        node_claim_name(copy, &rewriter->names, *node_label(node) ? node_label(node) : node_kind(node));
+        node_move_after(copy, rewriter->root->previous);
+        EACH (operand, operands)
+            node_add_operand(copy, *operand);
+        if (node->op != OP_CONST)
+            built(copy);
+        copies[node->id] = copy->results.at;
+    }
+    Values results = {0};
+    EACH (use, body->sink->operands)
+        ADD_TO(rewriter, results, copy_of(rewriter, copies, (*use)->value));
+    return results;
+}
+
+Verdict unroll_loop(Rewriter *rewriter)
+{
+    enum { CONTROLS = 2, MOST_TURNS = 32 };
+    const Node *root = rewriter->root;
+    const Graph *body = root->bodies.at[0];
+    Values given = operands_from(rewriter, CONTROLS);
+    int carried = given.count - root->captures;
+    Dim turns = node_operand(root, 0) ? fact_element(&node_operand(root, 0)->fact, 0) : DIM_UNKNOWN;
+    if (turns < 0 || turns > MOST_TURNS || node_operand(root, 1) || root->results.count != carried ||
+        graph_has(body, node_is_stateful))
+        return NO_MATCH;
+    for (int turn = 0; turn < turns; turn++) {
+        Values arguments = {0};
+        ADD_TO(rewriter, arguments,
+               rank_of(node_result(body->inputs.at[0], 0)) == 1 ? INTS(rewriter, turn) : INT(rewriter, turn));
+        ADD_TO(rewriter, arguments, emit_scalar(rewriter, DT_BOOL, 1));
+        EACH (value, given)
+            ADD_TO(rewriter, arguments, *value);
+        Values results = emit_inlined(rewriter, body, arguments);
+        for (int i = 0; i < carried; i++)
+            given.at[i] = results.at[1 + i];
+    }
+    return replace_results(rewriter, given.at);
 }
 
 static int64_t entry_or_zero(const Node *node, const char *name, int index)

@@ -134,7 +134,8 @@ static const Expansion expansions[] = {
     {OP_ARG_MIN, BOTH, expand_arg_extreme},
     {OP_TOP_K, BOTH, expand_top_k, ALWAYS},
 
-    {OP_MAT_MUL, BOTH, expand_mat_mul},
+    {OP_MAT_MUL, TENSORFLOW, expand_mat_mul, ALWAYS},
+    {OP_MAT_MUL, ONNX, expand_mat_mul},
     {OP_GEMM, TENSORFLOW, expand_gemm},
     {OP_EINSUM, TENSORFLOW, expand_einsum, ALWAYS, ANY_RANK},
     {OP_ATTENTION, TENSORFLOW, expand_attention},
@@ -241,7 +242,8 @@ bool op_converts(Op op, Format format)
 {
     if (format == FORMAT_TENSORFLOW)
         return find_expansion(op, format) || (tensorflow_op_name(op, 0) && op != OP_SEQUENCE_LENGTH) ||
-               IS_AMONG(op, OP_SEQUENCE_OF, OP_SPLIT_TO_SEQUENCE, OP_SEQUENCE_AT, OP_CONCAT_SEQUENCE);
+               IS_AMONG(op, OP_SEQUENCE_OF, OP_SEQUENCE_INSERT, OP_SPLIT_TO_SEQUENCE, OP_SEQUENCE_AT,
+                        OP_CONCAT_SEQUENCE);
     return find_expansion(op, format) || onnx_op_name(op, 0) || op_is(op, BRANCHES) || is_list_op(op) ||
            IS_AMONG(op, OP_INPUT, OP_CONST, OP_CALL, OP_LOOP_COND, OP_NO_OP, OP_ASSERT, OP_VARIABLE,
                     OP_VAR_HANDLE, OP_READ_VARIABLE, OP_GATHER_VARIABLE);

@@ -2,7 +2,9 @@
  *
  * TensorFlow's lists and arrays become one tensor with a row for each item, and an array's flow carries that.
  * A new one has size 1 where its items' sizes are still unknown, and grows to them with the first item.
- * ONNX's sequences go where they are read straight from the node that made them. */
+ * ONNX's sequences go where they are read straight from the node that made them, once the loops that
+ * carry them are unrolled. */
+#include "rewriters/cleanup/cleanup.h"
 #include "rewriters/convert/bodies.h"
 #include "rewriters/convert/convert.h"
 
@@ -168,38 +170,96 @@ static Value *emit_from_sequence(Rewriter *rewriter)
                            (int)number);
 }
 
+/* One that grows at its end is made anew, with all of its items. */
+static Value *emit_appended_sequence(Rewriter *rewriter)
+{
+    const Value *old = root_operand(rewriter, 0);
+    if (!value_is(old, OP_SEQUENCE_OF) || root_operand(rewriter, 2) ||
+        old->producer->operands.count > MOST_FOLLOWED)
+        return NULL;
+    Node *longer = build_node(rewriter, OP_SEQUENCE_OF, 0, NULL);
+    EACH (use, old->producer->operands)
+        node_add_operand(longer, (*use)->value);
+    node_add_operand(longer, root_operand(rewriter, 1));
+    return built(longer);
+}
+
 static Verdict read_sequence_directly(Rewriter *rewriter)
 {
-    Value *value = emit_from_sequence(rewriter);
+    Value *value =
+        (rewriter->root->op == OP_SEQUENCE_INSERT ? emit_appended_sequence : emit_from_sequence)(rewriter);
     return value ? replace_root(rewriter, value) : NO_MATCH;
+}
+
+static bool is_on_list(const Node *node)
+{
+    return is_list_op(node->op);
+}
+
+/* These go first, while the nodes that tell the type of their items are still there. */
+static bool is_reserved_list(const Node *node)
+{
+    return node->op == OP_LIST_RESERVE || node->op == OP_ARRAY_NEW;
+}
+
+static bool is_on_sequence(const Node *node)
+{
+    return node->op == OP_SEQUENCE_AT || node->op == OP_CONCAT_SEQUENCE || node->op == OP_SEQUENCE_INSERT;
+}
+
+static bool carries_sequence(const Node *node)
+{
+    EACH (result, node->results)
+        if (node->op == OP_LOOP && dtype_of(*result) == DT_SEQUENCE)
+            return true;
+    return false;
+}
+
+/* Gives the number of roots that were rewritten. */
+static int rewrite_each(PassRun *run, bool (*is_root)(const Node *node), Expander *apply)
+{
+    Graphs graphs = model_graphs(run->model, run->scratch);
+    int count = 0;
+    for (int i = graphs.count; i-- > 0;) {
+        Rewriter rewriter = {run, graphs.at[i], .arena = run->model->arena, .names.arena = run->scratch};
+        EACH_NODE (node, graphs.at[i]) {
+            rewriter.root = node;
+            rewriter.first_new_id = rewriter.graph->node_limit;
+            count += is_root(node) && apply(&rewriter) == REWRITTEN;
+        }
+    }
+    return count;
+}
+
+static Status simplify_if(PassRun *run, bool changed)
+{
+    if (!changed)
+        return GOPT_OK;
+    TRY(pass_settle(run));
+    TRY(cleanup_pass(run));
+    return pass_settle(run);
+}
+
+/* All of them or none, since a body may be handed any. */
+static Status stack_lists(PassRun *run)
+{
+    Graphs graphs = model_graphs(run->model, run->scratch);
+    EACH (graph, graphs)
+        EACH_NODE (node, *graph)
+            if (is_on_list(node) && ((*graph)->branches || !can_be_stacked(&(Rewriter){run, *graph, node})))
+                return GOPT_OK;
+    int reserved = rewrite_each(run, is_reserved_list, stack_list);
+    if (reserved + rewrite_each(run, is_on_list, stack_list) == 0)
+        return GOPT_OK;
+    EACH (graph, graphs)
+        forget_declarations(*graph);
+    return pass_settle(run);
 }
 
 Status replace_lists(PassRun *run)
 {
-    bool stacks = run->model->format == FORMAT_TENSORFLOW;
-    Graphs graphs = model_graphs(run->model, run->scratch);
-    LIST(Node *) roots = {0};
-    EACH (graph, graphs) {
-        EACH_NODE (node, *graph) {
-            if (stacks ? !is_list_op(node->op) : node->op != OP_SEQUENCE_AT && node->op != OP_CONCAT_SEQUENCE)
-                continue;
-            if (stacks && ((*graph)->branches || !can_be_stacked(&(Rewriter){run, *graph, node})))
-                return GOPT_OK; /* all or none, since a body may be handed any */
-            PUSH(run->scratch, roots, node);
-        }
-    }
-    Rewriter rewriter = {0};
-    EACH (root, roots) {
-        if (!(*root)->graph)
-            continue;
-        if (rewriter.graph != (*root)->graph)
-            rewriter =
-                (Rewriter){run, (*root)->graph, .arena = run->model->arena, .names.arena = run->scratch};
-        rewriter.root = *root;
-        rewriter.first_new_id = rewriter.graph->node_limit;
-        (stacks ? stack_list : read_sequence_directly)(&rewriter);
-    }
-    for (int i = 0; stacks && roots.count > 0 && i < graphs.count; i++)
-        forget_declarations(graphs.at[i]);
-    return roots.count > 0 ? pass_settle(run) : GOPT_OK;
+    if (destination_format(run->model, run->options) == FORMAT_ONNX)
+        return stack_lists(run);
+    TRY(simplify_if(run, rewrite_each(run, carries_sequence, unroll_loop) > 0));
+    return simplify_if(run, rewrite_each(run, is_on_sequence, read_sequence_directly) > 0);
 }

@@ -4,10 +4,28 @@
 #include <math.h>
 #include <string.h>
 
+/* TensorFlow's CPU multiplies a stack by one matrix slice by slice, which is far slower than all rows at
+ * once. */
+static Verdict multiply_all_rows(Rewriter *rewriter)
+{
+    Value *a = root_operand(rewriter, 0), *b = root_operand(rewriter, 1);
+    int last = rank_of(a) - 1;
+    if (last < 2 || rank_of(b) != 2 || attr_int(rewriter->root, "transpose_a") ||
+        type_count(&b->fact.type) <= 0)
+        return NO_MATCH;
+    Value *rows =
+        RESHAPE(rewriter, a, INTS(rewriter, -1, size_of(b, attr_int(rewriter->root, "transpose_b") != 0)));
+    Value *y = built(build_like(rewriter, rewriter->root, 2, (Value *[]){rows, b}));
+    return replace_root(rewriter,
+                        RESHAPE(rewriter, y, emit_sizes(rewriter, a, 0, last), emit_size(rewriter, y, 1)));
+}
+
 /* TensorFlow's has no vectors, and ONNX's no flags. */
 Verdict expand_mat_mul(Rewriter *rewriter)
 {
     static const char *const flags[] = {"transpose_a", "transpose_b"};
+    if (root_can_be_written(rewriter))
+        return multiply_all_rows(rewriter);
     Value *factors[2];
     bool is_vector[2];
     for (int i = 0; i < 2; i++) {

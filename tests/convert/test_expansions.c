@@ -119,7 +119,33 @@ TEST(a_sequence_is_read_from_its_source)
     TO_TENSORFLOW("StridedSlice", IMAGE "s = SplitToSequence(x, 2, 3); y = SequenceAt(s, -1)");
 }
 
-RUN_TESTS(cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
+TEST(a_loop_that_carries_a_sequence_is_unrolled)
+{
+    TO_TENSORFLOW(NULL,
+                  "x = Input : f32[3]; s = SequenceOf(x); "
+                  "t = Loop(2, _, s, x) captures 1 { i = Input; c = Input; l = Input; v = Input; n = Neg(v); "
+                  "first = Equal(i, 0); k = If(first, l, n) captures 2 { l = Input; n = Input; a = "
+                  "ConcatSequence(l, 0); return a } "
+                  "{ l = Input; n = Input; b = Abs(n); return b }; m = SequenceInsert(l, k); return c, m }; "
+                  "y = ConcatSequence(t, 0)");
+}
+
+TEST(a_tensor_list_becomes_a_tensor)
+{
+    const Model *result,
+        *model = parse_model(
+            "x = Input : f32[3,N,2]; rows = ListOfRows(x, [-1,2]); l = ListReserve([-1,2], 3); "
+            "n, r, m = While(0, rows, l) { i = Input; r = Input; l = Input; more = Less(i, 3); return more } "
+            "{ i = Input; r = Input; l = Input; a = ListGet(r, [-1,2], i) to=f32; b = Tanh(a); k = Sub(2, "
+            "i); "
+            "m = ListSet(l, k, b); j = Add(i, 1); return j, r, m }; y = ListStack(m, [-1,2]) to=f32");
+    assert_ok(
+        convert_model(&result, model, (gopt_optimize_options){.destination = "to.onnx"}, test_arena(), &err));
+}
+
+RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
+          cmocka_unit_test(a_tensor_list_becomes_a_tensor),
+          cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
           cmocka_unit_test(pools), cmocka_unit_test(resize_coordinates),
           cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
           cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
