@@ -114,6 +114,9 @@ Status ref_reduce(Call *call)
     int64_t results = tensor_count(call->out[0]), elements = tensor_count(x);
     Lane *sums = NEW_ARRAY(call->scratch, Lane, results);
     Lane nothing = total_of_nothing(reduction.total, domain, x->type.dtype);
+    if (call->node->op == OP_REDUCE_MEAN && domain == DOMAIN_FLOAT)
+        nothing.real =
+            -0.0; /* so that the mean of one element is that element, as the cleanup pass takes it to be */
     for (int64_t i = 0; i < results; i++)
         sums[i] = nothing;
 

@@ -35,6 +35,7 @@ TEST(axes_may_be_absent_empty_negative_or_repeated)
 
 TEST(reducing_nothing_gives_the_identity)
 {
+    assert_computes("m = ReduceMean(f32[2,1]{-0.0, 0}, [1]); y = Reciprocal(m)", "f32[2]{-inf, inf}");
     assert_computes(
         "x = Const(f32[0]{}); a = ReduceSum(x); b = ReduceProd(x); c = ReduceMax(x); d = ReduceMin(x)\n"
         "e = ReduceMean(x); f = ReduceLogSumExp(x); return a, b, c, d, e, f",
