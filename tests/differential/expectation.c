@@ -48,7 +48,7 @@ static double largest_finite(const Tensor *tensor)
 /* Of the blurred run in hand. */
 static struct {
     uint64_t state;
-    bool flushes; /* what is smaller than the error becomes 0, as if it had underflowed */
+    bool flushes; /* instead, what is smaller than the error becomes 0, as if it had underflowed */
 } blur;
 
 /* An op that only moves elements is exact in any runtime. */
@@ -83,8 +83,10 @@ static Status run_blurred(void *state, Call *call, bool *taken)
         for (int64_t i = 0; dtype_is_float(result.type.dtype) && i < tensor_count(&result); i++) {
             double y = tensor_float(&result, i), error = unit * (fabs(y) + operands);
             if (isfinite(y))
-                tensor_set_float(
-                    &result, i, blur.flushes && fabs(y) < error ? 0 : y + error * random_signed(&blur.state));
+                tensor_set_float(&result, i,
+                                 !blur.flushes     ? y + error * random_signed(&blur.state)
+                                 : fabs(y) < error ? 0
+                                                   : y);
         }
     }
     return GOPT_OK;

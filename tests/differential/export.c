@@ -2,7 +2,6 @@
 
 #include "differential/routes.h"
 #include "formats/formats.h"
-#include "graph/census.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -15,16 +14,18 @@ static json_t *hex(const void *bytes, size_t size, Arena *arena)
     return json_string_nocheck(digits);
 }
 
-/* `change` is how the result wants it transposed, or NULL. */
-static json_t *describe(const char *name, const Tensor *tensor, const Perm *change, Arena *arena)
+/* The result knows it as `new_name`, and wants it transposed by `change`. Either may be NULL. */
+static json_t *describe(const char *name, const char *new_name, const Tensor *tensor, const Perm *change,
+                        Arena *arena)
 {
     json_t *shape = json_array(), *perm = json_array();
     for (int axis = 0; axis < tensor->type.rank; axis++) {
         json_array_append_new(shape, json_integer(tensor->type.dims[axis]));
         json_array_append_new(perm, json_integer(change ? change->axis[axis] : axis));
     }
-    return json_pack("{ss ss so so so}", "name", name, "type", dtype_name(tensor->type.dtype), "shape", shape,
-                     "perm", perm, "data", hex(tensor->data, tensor_bytes(tensor), arena));
+    return json_pack("{ss ss? ss so so so}", "original", name, "result", new_name, "type",
+                     dtype_name(tensor->type.dtype), "shape", shape, "perm", perm, "data",
+                     hex(tensor->data, tensor_bytes(tensor), arena));
 }
 
 static json_t *describe_file(const Model *model, Arena *arena)
@@ -34,16 +35,6 @@ static json_t *describe_file(const Model *model, Arena *arena)
         return json_null();
     return json_pack("{ss so}", "format", model->format == FORMAT_ONNX ? "onnx" : "tensorflow", "data",
                      hex(file.data, file.size, arena));
-}
-
-/* Each runtime has its own generator. */
-static bool draws_numbers(const Model *model, Arena *arena)
-{
-    Nodes nodes = model_needed_nodes(model, arena);
-    EACH (node, nodes)
-        if (op_is((*node)->op, RANDOM) && (op_is((*node)->op, STATEFUL) || node_operand(*node, 2)))
-            return true;
-    return false;
 }
 
 /* A mean of no elements, say. The formats leave that open, and each runtime has its own answer. */
@@ -57,6 +48,9 @@ static Status refuse_the_undefined(void *context, const Node *node, const Tensor
                         out[0] && dtype_size(out[0]->type.dtype) && tensor_count(out[0]) > 0;
     for (int i = 0; i < COUNT_OF(defined); i++)
         from_nothing &= node->op != defined[i];
+    /* ONNX Runtime divides equal elements by their deviation of 0, where the standard adds an epsilon. */
+    for (int64_t i = 0; node->op == OP_MEAN_VARIANCE_NORM && out[0] && i < tensor_count(out[0]); i++)
+        from_nothing |= tensor_float(out[0], i) == 0;
     return from_nothing ? FAIL(err, GOPT_UNSUPPORTED, "it makes something of nothing") : GOPT_OK;
 }
 
@@ -64,7 +58,7 @@ static bool has_one_answer(const RandomGraph *graph)
 {
     Session *session;
     Error err;
-    return !(graph->format == FORMAT_ONNX && draws_numbers(graph->model, graph->arena)) &&
+    return !(graph->format == FORMAT_ONNX && draws_numbers(graph)) &&
            session_open_in(&session, graph->arena, graph->model, &plain_session, &err) == GOPT_OK &&
            random_graph_run(session, graph, graph->model, &(Observer){.ended = refuse_the_undefined}, &err) ==
                GOPT_OK;
@@ -78,20 +72,26 @@ static bool export_graph(uint64_t seed, Arena *arena)
     if (graph.format == FORMAT_TEXT || !has_one_answer(&graph) ||
         expectation_make(&expectation, &graph, &err) != GOPT_OK)
         return false;
-    Route route = route_for(&graph, TO_A_FILE);
-    if (graph.format == FORMAT_TENSORFLOW)
+    bool converts = seed % 4 == 3 && !draws_numbers(&graph);
+    Route route = route_for(&graph, converts ? TO_THE_OTHER_FORMAT : TO_A_FILE);
+    if ((graph.format == FORMAT_TENSORFLOW) != converts)
         route.options.layout = GOPT_LAYOUT_NHWC; /* what its CPU kernels take */
     Pipeline pipeline;
     if (route_optimize(&pipeline, &route, &graph, &err) != GOPT_OK)
         return false;
 
     json_t *inputs = json_array(), *outputs = json_array();
-    for (int i = 0; i < graph.feeds.count; i++)
-        json_array_append_new(inputs, describe(graph.feeds.at[i].name, graph.feeds.at[i].tensor,
-                                               model_change(pipeline.model, true, i), arena));
+    const Model *result = pipeline.model;
+    EACH (feed, graph.feeds) {
+        int index = random_graph_input(result, feed->name);
+        json_array_append_new(inputs,
+                              describe(feed->name, index < 0 ? NULL : resolve_alias(result, feed->name),
+                                       feed->tensor, model_change(result, true, index), arena));
+    }
     for (int i = 0; i < graph.outputs.count; i++) {
         const Tensor *tensor = expectation.outputs[i];
-        json_t *output = describe(graph.outputs.at[i], tensor, model_change(pipeline.model, false, i), arena);
+        json_t *output = describe(graph.outputs.at[i], result->main->output_names.at[i], tensor,
+                                  model_change(result, false, i), arena);
         json_object_set_new(
             output, "slack",
             hex(expectation_slack(&expectation, i), tensor_count(tensor) * sizeof(double), arena));

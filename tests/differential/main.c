@@ -22,8 +22,10 @@ static void print_tally(const Tally *tally)
            op_info(rarest)->name, tally->graphs_with[rarest]);
     printf("%" PRId64 " graphs have no finite output, and %" PRId64 " agree only within their slack\n",
            tally->vacuous, tally->with_slack);
-    printf("%" PRId64 " routes: %" PRId64 " declined, %" PRId64 " failed\n", tally->routes, tally->declined,
-           tally->failures);
+    printf("%" PRId64 " routes to a file, %" PRId64 " to a back end and %" PRId64
+           " to the other format were declined\n",
+           tally->declined[TO_A_FILE], tally->declined[TO_A_BACK_END], tally->declined[TO_THE_OTHER_FORMAT]);
+    printf("%" PRId64 " graphs failed\n", tally->failures);
 }
 
 int main(int argc, char **argv)

@@ -70,11 +70,13 @@ def run(case: Record, which: str, runner: Callable | None = None) -> list[np.nda
     """Gives the outputs in the original's layout."""
     turned = which == "result"
     feeds = {
-        x["name"]: array_of(x).transpose(x["perm"]).copy() if turned else array_of(x) for x in case["inputs"]
+        x[which]: array_of(x).transpose(x["perm"]).copy() if turned else array_of(x)
+        for x in case["inputs"]
+        if x[which]
     }
     runner = runner or (run_onnx if case[which]["format"] == "onnx" else run_tensorflow)
     try:
-        outputs = runner(bytes.fromhex(case[which]["data"]), feeds, [y["name"] for y in case["outputs"]])
+        outputs = runner(bytes.fromhex(case[which]["data"]), feeds, [y[which] for y in case["outputs"]])
     except Exception as error:  # noqa: BLE001  Their errors have no base class of their own.
         raise RefusedError(" ".join(str(error).split())[:400]) from error
     return [
@@ -88,7 +90,7 @@ def run(case: Record, which: str, runner: Callable | None = None) -> list[np.nda
 def difference(case: Record, actual: list[np.ndarray], expected: list[np.ndarray]) -> str:
     for output, got, want in zip(case["outputs"], actual, expected, strict=True):
         if got.shape != want.shape or got.dtype != want.dtype:
-            return f"{output['name']} is {got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
+            return f"{output['original']} is {got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
         slack = np.frombuffer(bytes.fromhex(output["slack"]), "f8")
         allowed = case["tolerance"] * np.abs(want[np.isfinite(want)]).max(initial=0)
         allowed = LOOSER * (allowed + (slack.reshape(want.shape) if slack.size == want.size else 0))
@@ -97,7 +99,7 @@ def difference(case: Record, actual: list[np.ndarray], expected: list[np.ndarray
         wrong = (got != want) & ~(np.isnan(got) & np.isnan(want)) & (distance > allowed)
         if wrong.any():
             at = wrong.argmax()
-            return f"element {at} of {output['name']} is {got.flat[at]}, not {want.flat[at]}"
+            return f"element {at} of {output['original']} is {got.flat[at]}, not {want.flat[at]}"
     return ""
 
 
@@ -149,7 +151,9 @@ def main() -> int:
             outcome, detail = pool.submit(judge, case).result()
         except BrokenProcessPool:
             outcome, detail, pool = "the runtime crashes", "", None
-        runtime = RUNTIMES[case["original"]["format"]]
+        runtime = " to ".join(
+            dict.fromkeys(RUNTIMES[case[x]["format"]] for x in ("original", "result") if case[x])
+        )
         tally[runtime, outcome] += 1
         if outcome in FAILURES:
             print(

@@ -4,15 +4,17 @@
 #include "executor/cpu/cpu.h"
 #include "executor/cpu/isa.h"
 #include "executor/cuda/cuda.h"
+#include "graph/census.h"
 #include "graph/public_type.h"
 #include "graph/random.h"
 #include "graphopt/verify.h"
 #include "support/fences.h"
+#include "verifier/written.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { STEPS = 4, FORMATS = 3 };
+enum { STEPS = 4, FORMATS = 3, NEWEST_OPSET = 24 };
 
 RandomGraph graph_for(uint64_t seed, Arena *arena)
 {
@@ -64,13 +66,22 @@ static void choose_file(Route *route, const Model *model, uint64_t *state)
         [FORMAT_TEXT] = {".gopt", ".gopt", ".gopt", ".gopt"},
         [FORMAT_ONNX] = {".onnx", ".onnx", ".onnx", ".gopt"},
         [FORMAT_TENSORFLOW] = {".pb", ".pb", ".pbtxt", ".gopt"}};
-    enum { NEWEST_OPSET = 24 };
     route->asks_verifier = pick(state, 8) == 0;
     route->extension = extensions[model->format][pick(state, 4)];
     if (model->format == FORMAT_ONNX && route->options.layout == GOPT_LAYOUT_NHWC)
         route->options.layout = GOPT_LAYOUT_KEEP;
     if (model->format == FORMAT_ONNX && pick(state, 4) == 0)
         route->options.opset = model->opset + pick(state, NEWEST_OPSET - model->opset + 1);
+}
+
+static void choose_conversion(Route *route, const Model *model, uint64_t *state)
+{
+    bool to_onnx = model->format == FORMAT_TEXT ? pick(state, 2) : model->format == FORMAT_TENSORFLOW;
+    route->options.destination = route->extension = to_onnx ? ".onnx" : ".pb";
+    if (to_onnx && route->options.layout == GOPT_LAYOUT_NHWC)
+        route->options.layout = GOPT_LAYOUT_KEEP;
+    if (to_onnx && pick(state, 2))
+        route->options.opset = 13 + pick(state, NEWEST_OPSET - 12);
 }
 
 Route route_for(const RandomGraph *graph, Destination destination)
@@ -94,6 +105,8 @@ Route route_for(const RandomGraph *graph, Destination destination)
     options->freeze_shapes = route.gives_examples && pick(&state, 2);
     if (destination == TO_A_BACK_END)
         choose_back_end(&route, &state);
+    else if (destination == TO_THE_OTHER_FORMAT)
+        choose_conversion(&route, graph->model, &state);
     else
         choose_file(&route, graph->model, &state);
     return route;
@@ -122,6 +135,15 @@ const char *route_text(const Route *route, Arena *arena)
                 route->gives_examples ? " --input ..." : "",
                 options->freeze_shapes ? " --freeze-shapes" : "");
     return text.chars;
+}
+
+bool draws_numbers(const RandomGraph *graph)
+{
+    Nodes nodes = model_needed_nodes(graph->model, graph->arena);
+    EACH (node, nodes)
+        if (op_is((*node)->op, RANDOM) && (op_is((*node)->op, STATEFUL) || node_operand(*node, 2)))
+            return true;
+    return false;
 }
 
 static void free_inputs(void *inputs)
@@ -190,6 +212,19 @@ static Status run_and_check(const Route *route, const Model *model, Expectation 
     return GOPT_OK;
 }
 
+static Status write_and_read(Model **model, const Route *route, const RandomGraph *graph, Error *err)
+{
+    const Model *given = *model;
+    if (given->converted)
+        return model_as_written(model, given,
+                                arena_printf(graph->arena, BINARY_DIR "/random%s", route->extension),
+                                graph->arena, err);
+    TRY(random_graph_reread(model, graph, given, route->extension, err));
+    EACH (change, given->changes)
+        PUSH((*model)->arena, (*model)->changes, *change);
+    return GOPT_OK;
+}
+
 static Status check_verifier(const RandomGraph *graph, const Model *right, Error *err)
 {
     gopt_verification *verdict;
@@ -203,23 +238,23 @@ static Status check_verifier(const RandomGraph *graph, const Model *right, Error
 Status route_check(const Route *route, Expectation *expectation, Error *err)
 {
     const RandomGraph *graph = expectation->graph;
+    if (route->options.destination && draws_numbers(graph))
+        return FAIL(err, GOPT_UNSUPPORTED, "the other format would draw other numbers");
     Pipeline pipeline;
     Status status = route_optimize(&pipeline, route, graph, err);
     if (status != GOPT_OK) {
-        bool asked_much = route->options.request_count || route->options.opset;
+        bool asked_much = route->options.request_count || route->options.opset || route->options.destination;
         bool declined = asked_much && (status == GOPT_UNSUPPORTED || status == GOPT_USAGE);
         return FAIL_IN(err, declined ? GOPT_UNSUPPORTED : GOPT_MISMATCH, "optimizing");
     }
     Model *model = pipeline.model;
     if (route->extension) {
-        status = random_graph_reread(&model, graph, pipeline.model, route->extension, err);
+        status = write_and_read(&model, route, graph, err);
         /* Without the spell pass, a model may hold ops that its format lacks. */
         bool declined =
             status == GOPT_UNSUPPORTED && route->options.passes && strstr(route->options.passes, "recognize");
         if (status != GOPT_OK)
             return FAIL_IN(err, declined ? GOPT_UNSUPPORTED : GOPT_MISMATCH, "writing and reading");
-        EACH (change, pipeline.model->changes)
-            PUSH(model->arena, model->changes, *change);
     }
     if (run_and_check(route, model, expectation, err) != GOPT_OK)
         return FAIL_IN(err, GOPT_MISMATCH, "running");

@@ -5,7 +5,7 @@
 #include "differential/expectation.h"
 #include "rewriters/pass.h"
 
-typedef enum { TO_A_FILE, TO_A_BACK_END, DESTINATIONS } Destination;
+typedef enum { TO_A_FILE, TO_A_BACK_END, TO_THE_OTHER_FORMAT, DESTINATIONS } Destination;
 
 typedef struct {
     gopt_optimize_options options;
@@ -23,6 +23,7 @@ RandomGraph graph_for(uint64_t seed, Arena *arena);
 Route route_for(const RandomGraph *graph, Destination destination);
 const char *route_text(const Route *route, Arena *arena);
 
+bool draws_numbers(const RandomGraph *graph); /* each runtime has its own generator */
 gopt_inputs *graph_inputs(const RandomGraph *graph);
 Status route_optimize(Pipeline *pipeline, const Route *route, const RandomGraph *graph, Error *err);
 

@@ -88,8 +88,7 @@ static bool check_seed(Board *board, Arena *arena)
     for (; board->destination < DESTINATIONS; board->destination++) {
         Route route = route_for(&graph, board->destination);
         status = route_check(&route, &expectation, &board->err);
-        board->tally.routes++;
-        board->tally.declined += status == GOPT_UNSUPPORTED;
+        board->tally.declined[board->destination] += status == GOPT_UNSUPPORTED;
         if (status == GOPT_MISMATCH)
             return false;
     }

@@ -5,7 +5,7 @@
 #include "differential/routes.h"
 
 typedef struct {
-    int64_t graphs, nodes, unrunnable, vacuous, with_slack, routes, declined, failures;
+    int64_t graphs, nodes, unrunnable, vacuous, with_slack, failures, declined[DESTINATIONS];
     int64_t graphs_with[OP_COUNT]; /* that the outputs need */
 } Tally;
 

@@ -16,7 +16,11 @@ TEST(every_route_gives_the_reference_results)
     tally = sweep(0, random_graph_count(GRAPHS), 1);
     assert_int_equal(tally.failures, 0);
     /* Most graphs must prove something. */
-    assert_true((tally.unrunnable + tally.vacuous + tally.with_slack + tally.declined) * 8 < tally.graphs);
+    assert_true((tally.unrunnable + tally.vacuous + tally.with_slack + tally.declined[TO_A_FILE] +
+                 tally.declined[TO_A_BACK_END]) *
+                    8 <
+                tally.graphs);
+    assert_true(tally.declined[TO_THE_OTHER_FORMAT] * 3 < tally.graphs);
 }
 
 static bool has_untried_op(const Model *model, Arena *arena)

@@ -194,17 +194,23 @@ static Status stand_in(void *context, const Node *node, const Tensor *const *in,
 const SessionOptions plain_session = {&reference_backend, 1, stand_in, .turn_limit = 1000,
                                       .run_number = &(const int64_t){0}};
 
+int random_graph_input(const Model *model, const char *name)
+{
+    const Value *input = model_find(model, name);
+    return value_is(input, OP_INPUT) ? input_index(input->producer) : -1;
+}
+
 Status random_graph_run(Session *session, const RandomGraph *graph, const Model *model,
                         const Observer *observer, Error *err)
 {
     LIST(Feed) feeds = {0};
-    if (model->main->inputs.count != graph->feeds.count)
-        return FAIL(err, GOPT_MISMATCH, "the number of inputs has changed");
     EACH (feed, graph->feeds) {
-        int index = (int)(feed - graph->feeds.at);
+        int index = random_graph_input(model, feed->name);
+        if (index != feed - graph->feeds.at && !model->converted)
+            return FAIL(err, GOPT_MISMATCH, "the input '%s' has lost its name or its place", feed->name);
+        if (index < 0)
+            continue;
         const Node *input = model->main->inputs.at[index];
-        if (strcmp(input_name(input), feed->name) != 0)
-            return FAIL(err, GOPT_MISMATCH, "the input '%s' is now '%s'", feed->name, input_name(input));
         const Perm *change = model_change(model, true, index);
         PUSH(graph->arena, feeds,
              (Feed){input, change ? tensor_permuted(graph->arena, feed->tensor, *change) : feed->tensor});

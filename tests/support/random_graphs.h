@@ -42,6 +42,9 @@ Status random_graph_reread(Model **out, const RandomGraph *graph, const Model *m
  */
 extern const SessionOptions plain_session;
 
+/* The place of that input in a model that was made from the graph; -1 if a conversion dropped it. */
+int random_graph_input(const Model *model, const char *name);
+
 /* Runs a model that was made from the graph. An input whose layout was changed on request is fed in that
  * layout. */
 Status random_graph_run(Session *session, const RandomGraph *graph, const Model *model,

@@ -174,6 +174,14 @@ static bool write_statement(Kitchen *k, const char *statement)
     return sets_x;
 }
 
+/* The runtimes refuse a window that is longer than its image, and disagree on a computed 0 beside a -1. */
+static bool is_degenerate(const Node *node)
+{
+    bool computes_shape = node->op == OP_RESHAPE && value_is(node_operand(node, 1), OP_CONCAT);
+    return (op_has_attribute(node->op, "dilations") && type_count(&node_result(node, 0)->fact.type) <= 0) ||
+           (computes_shape && type_count(&node_operand(node, 0)->fact.type) == 0);
+}
+
 /* Runs the lines so far, to learn what x has become. */
 static bool taste(Kitchen *k)
 {
@@ -187,9 +195,8 @@ static bool taste(Kitchen *k)
         session_run(session, &(Feed){model->main->inputs.at[0], floats(k->b, k->start)}, 1, NULL, &err) !=
             GOPT_OK)
         return false;
-    /* The runtimes refuse a window that is longer than its image. */
     EACH_NODE (node, model->main)
-        if (op_has_attribute(node->op, "dilations") && type_count(&node_result(node, 0)->fact.type) <= 0)
+        if (is_degenerate(node))
             return false;
     k->tried = model;
     k->x = (Item){name, session_output(session, 0)->type};
