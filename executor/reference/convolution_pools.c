@@ -149,10 +149,13 @@ Status ref_global_pool(Call *call)
     double p = attr_float(call->node, "p"), *y = zero_floats(call, outputs);
 
     for (int64_t i = 0; max && i < outputs; i++)
-        y[i] = lowest_finite(call->in[0]->type.dtype);
+        y[i] = -INFINITY;
     for (int64_t i = 0; i < count; i++) {
         double *result = &y[output_of[i]];
-        *result = max ? fmax(*result, x[i]) : *result + (lp ? pow(fabs(x[i]), p) : x[i]);
+        if (!max)
+            *result += lp ? pow(fabs(x[i]), p) : x[i];
+        else if (x[i] > *result || isnan(x[i])) /* as in ReduceMax */
+            *result = x[i];
     }
     for (int64_t i = 0; !max && i < outputs; i++)
         y[i] = lp ? pow(y[i], 1 / p) : y[i] / ((double)count / (double)outputs);

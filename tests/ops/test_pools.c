@@ -41,6 +41,7 @@ TEST(averages_count_what_they_are_told)
 
 TEST(global_pools_keep_the_channels)
 {
+    assert_computes("y = GlobalPool(f32[1,2,2]{nan, 1, -inf, -inf}) kind=max", "f32[1,2,1]{nan, -inf}");
     assert_computes("y = GlobalPool(f32[1,2,2]{1, -4, 3, 0}) layout=nhwc kind=average", "f32[1,1,2]{2, -2}");
     assert_computes("y = GlobalPool(f32[1,2,2]{1, -4, 3, 0}) layout=nhwc kind=max", "f32[1,1,2]{3, 0}");
     assert_computes("y = GlobalPool(f32[1,2,2]{1, -4, 3, 0}) layout=nhwc kind=lp", "f32[1,1,2]{3.162278, 4}");
