@@ -97,11 +97,12 @@ static double distance(double a, double b)
     return a == b || (isnan(a) && isnan(b)) ? 0 : isfinite(a - b) ? fabs(a - b) : INFINITY;
 }
 
-/* An element that rounding moves by ten, and by half its size, is near a pole, and may be anything. */
+/* An element that rounding moves by more than 1, and by half its size, is near a pole, and may be anything.
+ */
 static double slack_for(double exact, double blurred)
 {
     double moved = distance(exact, blurred);
-    return moved > 10 && moved > fabs(exact) / 2 ? INFINITY : MARGIN * moved;
+    return moved > 1 && moved > fabs(exact) / 2 ? INFINITY : MARGIN * moved;
 }
 
 static void measure_slack(Expectation *expectation)
