@@ -186,6 +186,10 @@ Status run_kernel(Task *task)
     Call call;
     bool taken = false;
     TRY(prepare_call(task, &call));
+    if (is_vast_and_empty(&call)) {
+        task->served = false;
+        return GOPT_OK;
+    }
     if (session->options.accelerator)
         TRY(offer_to_accelerator(task, &call, &taken));
     if (taken)

@@ -17,6 +17,21 @@ Status ref_none(Call *call)
     return FAIL(call->err, GOPT_UNSUPPORTED, "graphopt cannot run this op");
 }
 
+bool is_vast_and_empty(const Call *call)
+{
+    enum { VAST = 1 << 20 };
+    bool vast = false;
+    for (int port = 0; port < call->node->results.count; port++) {
+        Type type = call->out[port]->type;
+        if (type_bytes(&type) != 0 || dtype_size(type.dtype) == 0)
+            return false;
+        for (int axis = 0; axis < type.rank; axis++)
+            type.dims[axis] += type.dims[axis] == 0;
+        vast |= type_count(&type) > VAST;
+    }
+    return vast;
+}
+
 static Status allocate_in_arena(Call *call, int port, const Type *type)
 {
     if (type_bytes(type) < 0)
@@ -44,8 +59,8 @@ static Status evaluate(const Node *node, const Tensor *const *in, Tensor **out, 
         out[port] = type_bytes(&type) < 0 ? tensor_view(arena, type, NULL) : tensor_new(arena, type);
     }
     void *memo = NULL;
-    return kernels[node->op](
-        &(Call){node, aligned, out, scratch, scratch, &memo, err, allocate_in_arena, arena});
+    Call call = {node, aligned, out, scratch, scratch, &memo, err, allocate_in_arena, arena};
+    return is_vast_and_empty(&call) ? GOPT_OK : kernels[node->op](&call);
 }
 
 Status reference_evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err)

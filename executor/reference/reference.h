@@ -11,6 +11,10 @@
 /* ref_none() refuses to run: its ops are opaque, or the executor's own business. */
 Kernel *reference_kernel(Op op);
 
+/* Whether every result is empty, and one has other axes so long that a kernel would walk them for hours, to
+ * compute nothing. Smaller ones still go to their kernels, which check indices. */
+bool is_vast_and_empty(const Call *call);
+
 /* Runs one node on the reference kernels without a session. `out` gets a tensor in `arena` for each result.
  */
 Status reference_evaluate(const Node *node, const Tensor *const *in, Tensor **out, Arena *arena, Error *err);

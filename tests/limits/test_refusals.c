@@ -62,6 +62,14 @@ TEST(the_memory_limit_counts_what_is_alive_at_once)
     assert_fails(run_within(-1, NULL, chain, NULL, &err), GOPT_USAGE, "negative");
 }
 
+TEST(an_empty_result_takes_no_time_however_long_its_other_axes)
+{
+    const char *text = "y = Conv(f32[1099511627776,2,0,3]{}, f32[2,2,1,1]{1})";
+    assert_computes(text, "f32[1099511627776,2,0,3]{}");
+    assert_ok(run_within(0, "reference", text, NULL, &err));
+    assert_ok(run_within(0, "cpu", text, NULL, &err));
+}
+
 TEST(a_vast_example_shape_is_never_filled)
 {
     const char *text = "x = Input : f32[N,M]; y = Relu(x)";
@@ -114,6 +122,7 @@ RUN_TESTS(cmocka_unit_test(a_file_past_two_gibibytes_is_not_read),
           cmocka_unit_test(too_many_nodes_are_counted_before_any_is_made),
           cmocka_unit_test(the_tensors_of_a_text_have_one_limit_together),
           cmocka_unit_test(the_memory_limit_counts_what_is_alive_at_once),
+          cmocka_unit_test(an_empty_result_takes_no_time_however_long_its_other_axes),
           cmocka_unit_test(a_vast_example_shape_is_never_filled),
           cmocka_unit_test(verification_makes_up_nothing_past_the_limit),
           cmocka_unit_test(a_loop_that_never_ends_is_optimized_and_left_unverified))
