@@ -143,6 +143,9 @@ Verdict fix_reshape_sizes(Rewriter *rewriter, const Match *match)
 /* All axes but the last are flattened into rows, multiplied by a matrix and unflattened again. */
 Verdict join_tensordot(Rewriter *rewriter, const Match *match)
 {
+    const Model *model = rewriter->graph->model;
+    if (model->converted && model->format == FORMAT_TENSORFLOW) /* the conversion chose the faster form */
+        return NO_MATCH;
     Value *x = matched(match, "x"), *w = matched(match, "w");
     const Node *product = matched_node(match, "product");
     const Type *rows = &matched(match, "rows")->fact.type, *columns = &node_result(product, 0)->fact.type;

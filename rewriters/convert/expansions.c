@@ -159,7 +159,7 @@ static const Expansion expansions[] = {
     {OP_SIZE, ONNX, expand_size, ANY_RANK},
     {OP_RANK, ONNX, expand_rank, ANY_RANK},
     {OP_FILL, ONNX, expand_fill},
-    {OP_RANGE, TENSORFLOW, expand_range},
+    {OP_RANGE, TENSORFLOW, expand_range, ALWAYS},
     {OP_BROADCAST_SHAPES, ONNX, expand_broadcast_shapes},
     {OP_DIM_MAP, ONNX, expand_perm_follower},
     {OP_VEC_PERMUTE, ONNX, expand_perm_follower},

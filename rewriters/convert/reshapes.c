@@ -207,6 +207,8 @@ Verdict expand_range(Rewriter *rewriter)
     Node *root = rewriter->root;
     int64_t count = type_count(&root_result(rewriter)->fact.type);
     attr_unset(root, "fine_count");
+    EACH (use, root->operands) /* ONNX Runtime takes a vector of one too */
+        use_set(*use, emit_single(rewriter, (*use)->value));
     if (count < 0 || !dtype_is_float(dtype_of(root_result(rewriter))))
         return NO_MATCH;
     /* Counted in f32, there might be one step more or less. */

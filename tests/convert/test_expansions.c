@@ -95,6 +95,16 @@ TEST(negative_steps_and_indices)
     TO_ONNX(NULL, IMAGE "u = Input : f32[2,2,7,6]; y = StridedSliceUpdate(x, [0,3], [2,0], [1,-2], u)");
 }
 
+TEST(a_stack_is_multiplied_as_one_matrix)
+{
+    TO_TENSORFLOW("Reshape MatMul Reshape", IMAGE "w = Const(f32[6,3]{random 1}); y = MatMul(x, w)");
+}
+
+TEST(a_range_gets_scalars)
+{
+    TO_TENSORFLOW("Reshape Range", "n = Input : i64[1]; y = Range(-3, n, 1)");
+}
+
 TEST(boxes)
 {
     TO_TENSORFLOW(NULL, "b = Input : f32[2,9,4]; s = Input : f32[2,3,9]; y = NonMaxSuppression(b, s, [4], "
@@ -149,5 +159,7 @@ RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
           cmocka_unit_test(pools), cmocka_unit_test(resize_coordinates),
           cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
           cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
-          cmocka_unit_test(boxes), cmocka_unit_test(unseeded_noise_is_still_compared),
-          cmocka_unit_test(dataflow_becomes_bodies), cmocka_unit_test(a_sequence_is_read_from_its_source))
+          cmocka_unit_test(boxes), cmocka_unit_test(a_range_gets_scalars),
+          cmocka_unit_test(a_stack_is_multiplied_as_one_matrix),
+          cmocka_unit_test(unseeded_noise_is_still_compared), cmocka_unit_test(dataflow_becomes_bodies),
+          cmocka_unit_test(a_sequence_is_read_from_its_source))
