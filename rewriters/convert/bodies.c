@@ -51,6 +51,7 @@ void count_turn(Body *step, Value *goes_on)
 Node *emit_counted_loop(Rewriter *rewriter, Values states, Body *step)
 {
     Body test = body_open(rewriter, states);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the counters are among the states
     Value *in_time = EMIT(&test.rewriter, OP_LESS, test.inputs.at[TURN], test.inputs.at[LIMIT]);
     PUSH(rewriter->run->scratch, test.outputs,
          EMIT(&test.rewriter, OP_AND, in_time, test.inputs.at[GOES_ON]));

@@ -261,6 +261,7 @@ Verdict unroll_loop(Rewriter *rewriter)
             ADD_TO(rewriter, arguments, *value);
         Values results = emit_inlined(rewriter, body, arguments);
         for (int i = 0; i < carried; i++)
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a Loop's body gives its condition
             given.at[i] = results.at[1 + i];
     }
     return replace_results(rewriter, given.at);
@@ -288,6 +289,7 @@ Verdict expand_scan(Rewriter *rewriter)
         if (rank_of(node_result(root, port)) == RANK_UNKNOWN)
             return decline(rewriter, UNKNOWN_RANK);
     ADD_TO(rewriter, operands,
+           // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a Scan has something to scan
            emit_single(rewriter, emit_size(rewriter, given.at[carried],
                                            scan_axis(root, "input_axes", 0, given.at[carried]))));
     ADD_TO(rewriter, operands, emit_scalar(rewriter, DT_BOOL, 1));

@@ -100,7 +100,7 @@ Verdict expand_pad(Rewriter *rewriter)
     Value *x = root_operand(rewriter, 0),
           *value = attr_is(root, "mode", "constant") ? root_operand(rewriter, VALUE) : NULL;
     int rank = rank_of(x);
-    Amounts amounts;
+    Amounts amounts = {0};
     if (!read_amounts(rewriter, &amounts))
         return decline(rewriter, FED_OPERAND);
     if (!is_for_onnx(rewriter))

@@ -68,9 +68,9 @@ static const char *explicit_equation(const char *given, Arena *arena)
     if (strstr(given, "->"))
         return text.chars;
     text_printf(&text, "->%s", strchr(given, '.') ? "..." : "");
-    for (char letter = 'A'; letter <= 'z'; letter++)
+    for (int letter = 'A'; letter <= 'z'; letter++)
         if (strchr(given, letter) && strchr(given, letter) == strrchr(given, letter))
-            text_append(&text, &letter, 1);
+            text_printf(&text, "%c", letter);
     return text.chars;
 }
 

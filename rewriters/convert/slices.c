@@ -57,7 +57,7 @@ static Value *emit_onnx_start(Rewriter *rewriter, Value *x, int axis, Value *sta
 Verdict expand_slice(Rewriter *rewriter)
 {
     enum { AXES = ENDS + 1, STEPS };
-    Value *x = root_operand(rewriter, 0), *lists[3][MAX_RANK];
+    Value *x = root_operand(rewriter, 0), *lists[3][MAX_RANK] = {0};
     Entries axes = {(int)type_count(&root_operand(rewriter, STARTS)->fact.type)};
     if (axes.count < 0 || axes.count > rank_of(x) ||
         (root_operand(rewriter, AXES) && !known_entries(root_operand(rewriter, AXES), &axes)))
