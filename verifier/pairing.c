@@ -82,5 +82,8 @@ const char *twin_key(const Pairing *pairing, const Node *node, Arena *arena)
 {
     if (pairing->derived && node->record)
         return arena_printf(arena, "%p", node->record);
+    /* The text form has no records, and inlining changes names. Copies of a node share its strings. */
+    if (pairing->derived && pairing->optimized->made_by && node->op == OP_OPAQUE && attr_find(node, "kind"))
+        return arena_printf(arena, "%p", (const void *)attr_string(node, "kind"));
     return arena_printf(arena, "=%s", pairing->derived ? node->name : node_label(node));
 }

@@ -4,6 +4,8 @@
 #include "graphopt/graphopt.h"
 #include "rewriters/layout/layout.h"
 
+#include <string.h>
+
 #define NETWORK                                                                                              \
     "x = Input : f32[1,4,4,4]; t = Transpose(x, [0,3,1,2]); "                                                \
     "c = Conv(t, f32[4,4,1,1]{random 1}, f32[4]{0.5}); u = Transpose(c, [0,2,3,1]); "                        \
@@ -46,6 +48,20 @@ TEST(the_pass_and_the_first_tensor_are_named)
 TEST(a_tensor_in_another_layout_is_not_blamed)
 {
     assert_blames("layout,swap,harmless", "after pass 'swap'", "first tensor to differ is 'd'");
+}
+
+TEST(an_opaque_node_is_known_again_once_it_is_inlined)
+{
+    const Model *original =
+        parse_model("x = Input : f32[3]; r = If(true, x) { p = Input; o = Opaque(p) kind=Odd : f32[3] } "
+                    "{ p = Input; q = Neg(p) }; y = Neg(r)");
+    gopt_optimization *result;
+    gopt_verification *verdict = NULL;
+    assert_ok(gopt_optimize(&result, original, NULL, &err));
+    assert_null(strstr(model_print(result->model, test_arena(), PRINT_BARE), "If"));
+    assert_ok(gopt_verify(&verdict, original, result->model, NULL, NULL, &err));
+    gopt_verification_free(verdict);
+    gopt_optimization_free(result);
 }
 
 static Status verify_texts(gopt_verification **verdict, const char *a, const char *b, Error *err)
@@ -99,6 +115,7 @@ TEST(unrelated_models_are_paired_by_name_or_else_by_place)
 
 RUN_TESTS(cmocka_unit_test(the_pass_and_the_first_tensor_are_named),
           cmocka_unit_test(a_tensor_in_another_layout_is_not_blamed),
+          cmocka_unit_test(an_opaque_node_is_known_again_once_it_is_inlined),
           cmocka_unit_test(near_ties_are_seen_through_and_told),
           cmocka_unit_test(more_than_rounding_is_no_tie),
           cmocka_unit_test(unrelated_models_are_paired_by_name_or_else_by_place))
