@@ -8,10 +8,25 @@
 
 enum { BLURRED_RUNS = 24, MARGIN = 4 };
 
+static bool has_open_size_beside_zero(const Node *node, const Tensor *const *in)
+{
+    if (node->op != OP_RESHAPE || !in[0] || !in[1] || tensor_count(in[0]) > 0 ||
+        node_operand(node, 1)->fact.constant)
+        return false;
+    bool is_open = false, has_zero = false;
+    for (int64_t i = 0; i < tensor_count(in[1]); i++) {
+        is_open |= tensor_int(in[1], i) == -1;
+        has_zero |= tensor_int(in[1], i) == 0;
+    }
+    return is_open && has_zero;
+}
+
 static Status check_types(void *context, const Node *node, const Tensor *const *in, const Tensor *const *out,
                           Error *err)
 {
-    (void)context, (void)in;
+    (void)context;
+    if (has_open_size_beside_zero(node, in))
+        return FAIL(err, GOPT_UNSUPPORTED, "inference takes a computed size beside a -1 not to be 0");
     EACH (result, node->results) {
         const Tensor *tensor = out[(*result)->port];
         const Type *claims[] = {&(*result)->fact.type, (*result)->declared};

@@ -199,7 +199,7 @@ static Item slice(Builder *b, Item x)
     for (int i = 0; i < count; i++) {
         axes[i] = some_axis(b, order.axis[i], order.rank);
         type.dims[order.axis[i]] -= starts[i] = type.dims[order.axis[i]] > 1 && one_in(b, 2);
-        ends[i] = 100;
+        ends[i] = INT32_MAX;
     }
     return ITEM(b, type, "Slice(%s, %s, %s, %s)", x.name, maybe_fed(b, ints(b, count, starts)),
                 fixed(b, ints(b, count, ends)), named ? maybe_fed(b, ints(b, count, axes)) : "_");
