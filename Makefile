@@ -23,7 +23,7 @@ run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 
 .PHONY: test-random test-oracles random-sweep
 .PHONY: fuzz test-allocations test-threads bench-scaling
 .PHONY: gpu-check gpu-bundle gpu-programs
-.PHONY: bench-packages bench-training test-gradients
+.PHONY: bench-packages bench-training test-gradients test-examples
 .PHONY: bench-converters test-conversion
 .NOTPARALLEL:
 
@@ -130,6 +130,9 @@ test-oracles: random-sweep
 random-sweep: test-packages
 	$(call configure,build,-DGRAPHOPT_TESTS=ON)
 	$(call compile,build) --target random_sweep
+
+test-examples: bench-packages
+	$(bench_python) bench/check_examples.py
 
 test-viewers: build-packages all
 	@$(install) chromium chromium-driver graphviz python3-selenium

@@ -67,7 +67,9 @@ def check(folder: Path) -> None:
         raise SystemExit("the names, their order or the need-grad flags are not nnabla's own")
     for name, value in nn.get_parameters(grad_only=False).items():
         if "/bn/" in name:  # nnabla's layer wants them as [1,C,1,1]
-            nn.parameter.set_parameter(name, nn.Variable.from_numpy_array(value.d.reshape(1, -1, 1, 1), need_grad=value.need_grad))
+            nn.parameter.set_parameter(
+                name, nn.Variable.from_numpy_array(value.d.reshape(1, -1, 1, 1), need_grad=value.need_grad)
+            )
     compare("nnabla reads graphopt's file", folder / "parameters.protobuf", images)
 
 
