@@ -1,6 +1,7 @@
 /* The random ops. Each takes the words that TensorFlow's kernel takes on one thread. */
 #include "executor/reference/lanes.h"
 #include "executor/reference/philox.h"
+#include "graph/names.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,12 +14,13 @@ enum {
     ALGORITHM_ANY = 3
 };
 
-/* FNV-1a, from the back. It overlooks what a conversion changes in exporters' names: colons, and slashes in
- * front. */
+/* FNV-1a, from the back. It overlooks what a conversion changes in exporters' names: colons, slashes in
+ * front, and DRAW_SUFFIX. */
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
     text += text[strspn(text, "/")] ? strspn(text, "/") : 0;
-    for (size_t i = strlen(text); i-- > 0;)
+    const char *suffix = strstr(text, DRAW_SUFFIX);
+    for (size_t i = suffix ? (size_t)(suffix - text) : strlen(text); i-- > 0;)
         hash = (hash ^ (unsigned char)(text[i] == ':' ? '_' : text[i])) * UINT64_C(0x100000001b3);
     return hash;
 }

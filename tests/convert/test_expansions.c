@@ -33,11 +33,11 @@ TEST(padding_is_same_where_that_is_exact)
 
 TEST(convolutions)
 {
-    EACH_FORM(form, "6,2,3,2]; y = Conv(x, w) groups=2", "8,1,3,3]; y = Conv(x, w) groups=4 strides=[2,1]",
-              "4,1,3,3]; y = Conv(x, w) groups=4 dilations=[2,2] pads=[2,2,2,2]",
-              "4,3,3,3]; y = ConvTranspose(x, w) strides=[2,2] pads=[1,1,1,1] output_padding=[1,1]",
-              "4,3,2,3]; y = ConvTranspose(x, w) groups=2 strides=[2,3] dilations=[2,1] pads=[0,1,2,0]")
-    TO_TENSORFLOW(NULL, IMAGE "w = Input : f32[%s", *form);
+    EACH_FORM (form, "6,2,3,2]; y = Conv(x, w) groups=2", "8,1,3,3]; y = Conv(x, w) groups=4 strides=[2,1]",
+               "4,1,3,3]; y = Conv(x, w) groups=4 dilations=[2,2] pads=[2,2,2,2]",
+               "4,3,3,3]; y = ConvTranspose(x, w) strides=[2,2] pads=[1,1,1,1] output_padding=[1,1]",
+               "4,3,2,3]; y = ConvTranspose(x, w) groups=2 strides=[2,3] dilations=[2,1] pads=[0,1,2,0]")
+        TO_TENSORFLOW(NULL, IMAGE "w = Input : f32[%s", *form);
     TO_TENSORFLOW(NULL, "x = Input : f32[N,3,L]; w = Input : f32[2,3,1]; y = Conv(x, w) pads=[2,1]");
     TO_ONNX(
         NULL, LAST_IMAGE
@@ -46,9 +46,9 @@ TEST(convolutions)
 
 TEST(pools)
 {
-    EACH_FORM(op, "MaxPool", "AvgPool")
-    EACH_FORM(form, "pads=[1,1,1,1]", "ceil_mode=1", "pads=[0,1,1,0] ceil_mode=1", "dilations=[2,1]")
-    TO_TENSORFLOW(NULL, IMAGE "y = %s(x, [1,1,3,3], [1,1,2,2]) %s", *op, *form);
+    EACH_FORM (op, "MaxPool", "AvgPool")
+        EACH_FORM (form, "pads=[1,1,1,1]", "ceil_mode=1", "pads=[0,1,1,0] ceil_mode=1", "dilations=[2,1]")
+            TO_TENSORFLOW(NULL, IMAGE "y = %s(x, [1,1,3,3], [1,1,2,2]) %s", *op, *form);
     TO_TENSORFLOW(NULL,
                   IMAGE "y = AvgPool(x, [1,1,3,3], [1,1,2,2]) pads=[1,1,1,1] count_padding=1 ceil_mode=1");
     TO_ONNX(NULL, LAST_IMAGE
@@ -58,12 +58,13 @@ TEST(pools)
 
 TEST(resize_coordinates)
 {
-    EACH_FORM(mode, "nearest", "linear", "cubic")
-    {
-        EACH_FORM(places, "half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
-        TO_TENSORFLOW(NULL, IMAGE "y = Resize(x, _, _, [2,4,12,5]) mode=%s coordinates=%s", *mode, *places);
-        EACH_FORM(places, "", "half_pixel=1", "align_corners=1")
-        TO_ONNX(NULL, LAST_IMAGE "y = ResizeImage(x, i32[2]{12,5}) layout=nhwc mode=%s %s", *mode, *places);
+    EACH_FORM (mode, "nearest", "linear", "cubic") {
+        EACH_FORM (places, "half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
+            TO_TENSORFLOW(NULL, IMAGE "y = Resize(x, _, _, [2,4,12,5]) mode=%s coordinates=%s", *mode,
+                          *places);
+        EACH_FORM (places, "", "half_pixel=1", "align_corners=1")
+            TO_ONNX(NULL, LAST_IMAGE "y = ResizeImage(x, i32[2]{12,5}) layout=nhwc mode=%s %s", *mode,
+                    *places);
     }
 }
 
@@ -76,14 +77,15 @@ TEST(a_pixel_shuffle_has_its_channels_reordered_in_the_filter)
 
 TEST(recurrent_gates)
 {
-    EACH_FORM(steps, "3", "40")
-    EACH_FORM(form,
-              "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b)",
-              "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b) "
-              "linear_before_reset=1 direction=reverse",
-              "w = Input : f32[2,12,4]; r = Input : f32[2,12,3]; b = Input : f32[2,24]; y, h, c = LSTM(x, w, "
-              "r, b) direction=bidirectional")
-    TO_TENSORFLOW(NULL, "x = Input : f32[%s,2,4]; %s", *steps, *form);
+    EACH_FORM (steps, "3", "40")
+        EACH_FORM (
+            form,
+            "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b)",
+            "w = Input : f32[1,9,4]; r = Input : f32[1,9,3]; b = Input : f32[1,18]; y, h = GRU(x, w, r, b) "
+            "linear_before_reset=1 direction=reverse",
+            "w = Input : f32[2,12,4]; r = Input : f32[2,12,3]; b = Input : f32[2,24]; y, h, c = LSTM(x, w, "
+            "r, b) direction=bidirectional")
+            TO_TENSORFLOW(NULL, "x = Input : f32[%s,2,4]; %s", *steps, *form);
 }
 
 TEST(negative_steps_and_indices)
@@ -116,6 +118,11 @@ TEST(boxes)
 TEST(unseeded_noise_is_still_compared)
 {
     TO_TENSORFLOW(NULL, IMAGE "\"/block/noise\" = RandomNormal(x) like=1; y = Add(x, \"/block/noise\")");
+    EACH_FORM (form, "RandomNormal(x) like=1 mean=2.0", "Dropout(x, 0.25, true)")
+        TO_TENSORFLOW(NULL, IMAGE "y = %s", *form);
+    EACH_FORM (form, "0.25, true", "0.25, t", "0.25, u", "_, true")
+        TO_TENSORFLOW(NULL, IMAGE "t = Input : bool[]; u = Not(t); d, m = Dropout(x, %s); y = Where(m, d, x)",
+                      *form);
 }
 
 TEST(dataflow_becomes_bodies)
