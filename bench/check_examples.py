@@ -1,4 +1,4 @@
-"""Writes each example network as ONNX and as a GraphDef, and runs them in ONNX Runtime and TensorFlow.
+"""Writes each example network as ONNX, converts it, and runs the files in ONNX Runtime and TensorFlow.
 
 The weights are first shaken, since biases of 0 and scales of 1 would hide mistakes. A loss with dropout in it
 is random, so there the frameworks must only run it.
@@ -36,15 +36,6 @@ def shake_vectors(model: Any, random: np.random.Generator) -> None:
             tensor.CopyFrom(onnx.numpy_helper.from_array(shaken, tensor.name))
 
 
-def copy_weights(model: Any, graph: Any) -> None:
-    """The vectors have one shape in both files, and must have one name."""
-    constants = {node.name: node for node in graph.node}
-    for tensor in model.graph.initializer:
-        if re.search(r"/(b|beta|gamma|mean|var)$", tensor.name):
-            values = tf.make_tensor_proto(onnx.numpy_helper.to_array(tensor))
-            constants[tensor.name].attr["value"].tensor.CopyFrom(values)
-
-
 def make_feeds(model: Any, random: np.random.Generator) -> Feeds:
     feeds = {}
     for value in model.graph.input:
@@ -73,13 +64,13 @@ def run_tensorflow(graph: Any, feeds: Feeds, output: str) -> Any:
 def check(name: str, folder: Path) -> bool:
     as_onnx, as_graph = folder / "model.onnx", folder / "model.pb"
     graphopt(f"example:{name}", "--passes=none", "--no-verify", "-o", as_onnx)
-    graphopt(f"example:{name}", "--passes=layout", "--layout=nhwc", "--no-verify", "-o", as_graph)
     random = np.random.default_rng(0)
-    model, graph = onnx.load(as_onnx), tf.compat.v1.GraphDef.FromString(as_graph.read_bytes())
+    model = onnx.load(as_onnx)
     onnx.checker.check_model(model, full_check=True)
     shake_vectors(model, random)
-    copy_weights(model, graph)
     onnx.save(model, as_onnx)
+    graphopt(as_onnx, "--no-verify", "-o", as_graph)
+    graph = tf.compat.v1.GraphDef.FromString(as_graph.read_bytes())
 
     feeds = make_feeds(model, random)
     ours = run_graphopt(as_onnx, feeds)

@@ -119,8 +119,8 @@ void classify(Net *net, gopt_value *logits)
 
 void emit(Net *net, const char *name, gopt_value *y)
 {
-    if (net->training)
-        minimize_mean(net, APPLY(net, "Mul", y, y));
+    if (net->training) /* in two steps, since a runtime's one sum of millions loses digits */
+        minimize_mean(net, APPLY(net, "ReduceMean", APPLY(net, "Mul", y, y), literal(net, "[2,3]")));
     else
         gopt_builder_output(net->builder, name, y);
 }
