@@ -42,7 +42,7 @@ static const Target tensorflow = {"TensorFlow",
                                   TAKES_BOTH,
                                   {{OP_LRN, TAKES_NHWC}, {OP_RESIZE_IMAGE, TAKES_NHWC}},
                                   &tensorflow_cpu,
-                                  .forms = HAS_BIAS_ADD,
+                                  .forms = HAS_BIAS_ADD | PREFERS_ROWS,
                                   .late_ops = TENSORFLOW_LACKS};
 
 const Target *target_of_format(Format format)

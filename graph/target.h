@@ -16,7 +16,8 @@ typedef enum {
     HAS_EPILOGUES = 1 << 5,      /* the convolutions and the product of graph/ops/fused.def */
     HAS_CHAINS = 1 << 6,         /* its Chain */
     HAS_ANY_RESIZE = 1 << 7,     /* Resize interpolates channels-last images as well as any */
-    PACKS_WEIGHTS = 1 << 8       /* it runs the model in this process, on its own copy of the weights */
+    PACKS_WEIGHTS = 1 << 8,      /* it runs the model in this process, on its own copy of the weights */
+    PREFERS_ROWS = 1 << 9        /* a stack times one matrix is slower than the product of all its rows */
 } Forms;
 
 #define WHOLE_LAYERS (HAS_CONV_BIAS | HAS_GEMM | HAS_ANY_WINDOW)

@@ -143,8 +143,7 @@ Verdict fix_reshape_sizes(Rewriter *rewriter, const Match *match)
 /* All axes but the last are flattened into rows, multiplied by a matrix and unflattened again. */
 Verdict join_tensordot(Rewriter *rewriter, const Match *match)
 {
-    const Model *model = rewriter->graph->model;
-    if (model->converted && model->format == FORMAT_TENSORFLOW) /* the conversion chose the faster form */
+    if (rewriter->run->target->forms & PREFERS_ROWS)
         return NO_MATCH;
     Value *x = matched(match, "x"), *w = matched(match, "w");
     const Node *product = matched_node(match, "product");

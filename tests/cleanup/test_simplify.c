@@ -175,7 +175,17 @@ TEST(a_tensordot_is_one_product)
                   "Reshape MatMul Reshape");
 }
 
-RUN_TESTS(cmocka_unit_test(neutral_operands_go), cmocka_unit_test(operands_that_are_not_quite_neutral_stay),
+TEST(tensorflow_keeps_its_product_of_rows)
+{
+    Model *model =
+        parse_model("x = Input : f32[2,3,4]; r = Reshape(x, [6,4]);" PRODUCT "z = Reshape(p, [2,3,5])");
+    assert_string_equal(outline(cleaned(model)->main), "MatMul");
+    model->format = FORMAT_TENSORFLOW;
+    assert_string_equal(outline(cleaned(model)->main), "Reshape MatMul Reshape");
+}
+
+RUN_TESTS(cmocka_unit_test(tensorflow_keeps_its_product_of_rows), cmocka_unit_test(neutral_operands_go),
+          cmocka_unit_test(operands_that_are_not_quite_neutral_stay),
           cmocka_unit_test(ops_that_undo_or_repeat_each_other), cmocka_unit_test(only_lossless_casts_go),
           cmocka_unit_test(clamps_join),
           cmocka_unit_test(an_onnx_clip_without_a_bound_still_makes_infinity_finite),
