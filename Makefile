@@ -16,16 +16,13 @@ bench_python := build/bench-venv/bin/python
 install := cmake/install-packages.sh
 configure = cmake -S . -B $(1) --log-level=WARNING $(2) $(CMAKE_FLAGS)
 compile = MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS)
+compile_tests = $(call configure,build,-DGRAPHOPT_TESTS=ON) && $(call compile,build)
 run_tests = cd $(1) && ctest --output-on-failure --no-tests=error --timeout 300 --parallel $(JOBS)
 
-.PHONY: package deb wheel test-hosts
-.PHONY: all demo test sanitize lint docs test-viewers bench bench-models bench-layout bench-profiler clean build-packages test-packages
-.PHONY: test-random test-oracles random-sweep
-.PHONY: fuzz test-allocations test-threads bench-scaling
-.PHONY: gpu-check gpu-bundle gpu-programs
-.PHONY: bench-packages bench-training test-gradients test-examples
-.PHONY: bench-converters test-conversion
 .NOTPARALLEL:
+
+# Building
+.PHONY: all demo docs package deb wheel clean
 
 all:
 	@command -v cmake >/dev/null || { echo "graphopt needs CMake. On Debian and Ubuntu, 'make demo' installs it." >&2; exit 1; }
@@ -35,89 +32,49 @@ all:
 demo: build-packages all
 	build/bin/graphopt examples/residual.onnx -o build/residual.onnx --trace=build/trace.json
 
+docs: test-packages
+	$(compile_tests) --target ops_page
+	build/tests/ops_page > docs/ops.md
+
+package: deb wheel
+
+deb: build-packages
+	@$(install) dpkg-dev
+	$(call configure,build/deb,-DCMAKE_INSTALL_PREFIX=/usr)
+	$(call compile,build/deb)
+	cmake/make-deb.sh build/deb build/packages
+
+wheel: build-packages
+	@$(install) python3-venv
+	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) hosts/python/make-wheel.sh build/packages
+
+clean:
+	rm -rf build
+
+# What CI runs
+.PHONY: test test-hosts sanitize lint
+
 test: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build)
+	$(compile_tests)
 	$(call run_tests,build)
+
+test-hosts: build-packages all
+	@$(install) python3-venv
+	tests/hosts/run.sh
 
 sanitize: test-packages
 	$(call configure,build/sanitize,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(SANITIZERS))
 	$(call compile,build/sanitize)
 	$(call run_tests,build/sanitize)
 
-fuzz: test
-	@$(install) clang libclang-rt-dev libomp-dev
-	CC=clang $(call configure,build/fuzz,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(FUZZ_SANITIZERS) -DCMAKE_C_FLAGS=-DUNROLLED=)
-	$(call compile,build/fuzz) --target fuzz
-	tests/fuzz/seeds.sh build build/fuzz/corpus
-	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
-
-test-allocations: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target limits_allocations
-	cd build && tests/limits_allocations
-
-test-threads: test-packages
-	$(call configure,build/threads,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=thread)
-	$(call compile,build/threads) --target limits_threads
-	build/threads/tests/limits_threads
-
 lint:
 	@$(install) $(LINT_PACKAGES)
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target floor_profiler
+	$(compile_tests) --target floor_profiler
 	.ci/lint $(JOBS)
 
-docs: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target ops_page
-	build/tests/ops_page > docs/ops.md
-
-bench: bench-models
-	$(bench_python) bench/optimizers.py build/models/*
-	$(bench_python) bench/executors.py build/models/*.torch.onnx build/models/resnet50.plain.onnx
-
-bench-training: bench-packages
-	$(bench_python) bench/training.py steps
-
-test-gradients: test-packages bench-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target gradient_arithmetic gradient_layers gradient_movement
-	$(bench_python) tests/gradient/check_runtimes.py
-	$(bench_python) bench/training.py gradients
-
-bench-models: bench-packages
-	$(bench_python) bench/models.py build/models
-
-bench-packages: build-packages all
-	@$(install) python3-venv
-	test -e $(bench_python) || python3 -m venv build/bench-venv
-	$(bench_python) -m pip install --quiet --upgrade -r bench/requirements.txt
-
-bench-converters: build-packages all
-	test -e build/converter-venv || python3.12 -m venv build/converter-venv
-	build/converter-venv/bin/pip install --quiet --upgrade -r bench/converter-requirements.txt
-	build/converter-venv/bin/python bench/converters.py
-	build/converter-venv/bin/python bench/converters.py --lite
-
-test-conversion: build-packages all
-	@$(install) python3-venv
-	test -e build/conversion-venv || python3 -m venv build/conversion-venv
-	build/conversion-venv/bin/pip install --quiet onnx==1.20.0 onnxruntime tensorflow-cpu
-	build/conversion-venv/bin/python tests/convert/check_runtimes.py
-
-bench-layout: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target layout_scaling
-	build/bin/layout_scaling
-
-bench-scaling: build-packages all
-	$(PYTHON) bench/scaling.py
-
-bench-profiler: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target graphopt-cli profiler_races
-	@python3 bench/check_profiler.py --help
+# Longer checks
+.PHONY: test-random test-oracles test-allocations test-threads fuzz test-conversion test-gradients test-examples
+.PHONY: test-viewers gpu-check gpu-bundle
 
 test-random: random-sweep
 	build/tests/random_sweep check $(SEED) $(or $(GRAPHS),200000) $(JOBS)
@@ -127,9 +84,32 @@ test-oracles: random-sweep
 	cmake/make-venv.sh build/oracles-venv tests/differential/requirements.txt
 	build/tests/random_sweep export $(SEED) $(or $(GRAPHS),10000) | build/oracles-venv/bin/python tests/differential/oracles.py
 
-random-sweep: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	$(call compile,build) --target random_sweep
+test-allocations: test-packages
+	$(compile_tests) --target limits_allocations
+	cd build && tests/limits_allocations
+
+test-threads: test-packages
+	$(call configure,build/threads,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=thread)
+	$(call compile,build/threads) --target limits_threads
+	build/threads/tests/limits_threads
+
+fuzz: test
+	@$(install) clang libclang-rt-dev libomp-dev
+	CC=clang $(call configure,build/fuzz,-DGRAPHOPT_TESTS=ON -DGRAPHOPT_SANITIZE=$(FUZZ_SANITIZERS) -DCMAKE_C_FLAGS=-DUNROLLED=)
+	$(call compile,build/fuzz) --target fuzz
+	tests/fuzz/seeds.sh build build/fuzz/corpus
+	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+test-conversion: build-packages all
+	@$(install) python3-venv
+	test -e build/conversion-venv || python3 -m venv build/conversion-venv
+	build/conversion-venv/bin/pip install --quiet onnx==1.20.0 onnxruntime tensorflow-cpu
+	build/conversion-venv/bin/python tests/convert/check_runtimes.py
+
+test-gradients: test-packages bench-packages
+	$(compile_tests) --target gradient_arithmetic gradient_layers gradient_movement
+	$(bench_python) tests/gradient/check_runtimes.py
+	$(bench_python) bench/training.py gradients
 
 test-examples: bench-packages
 	$(bench_python) bench/check_examples.py
@@ -144,33 +124,55 @@ gpu-check: gpu-programs
 gpu-bundle: gpu-programs
 	@tests/cuda/bundle.sh build
 
-gpu-programs: test-packages
-	$(call configure,build,-DGRAPHOPT_TESTS=ON)
-	@grep -q cupti/cupti.c build/compile_commands.json || \
-	    { echo "The GPU checks need the CUDA toolkit 13 with CUPTI, and cuDNN 9. CMake did not find them." >&2; exit 4; }
-	$(call compile,build) --target graphopt-cli gpu_check
+# Benchmarks
+.PHONY: bench bench-converters bench-training bench-layout bench-scaling bench-profiler
 
-package: deb wheel
+bench: bench-models
+	$(bench_python) bench/optimizers.py build/models/*
+	$(bench_python) bench/executors.py build/models/*.torch.onnx build/models/resnet50.plain.onnx
 
-deb: build-packages
-	@$(install) dpkg-dev
-	$(call configure,build/deb,-DCMAKE_INSTALL_PREFIX=/usr)
-	$(call compile,build/deb)
-	cmake/make-deb.sh build/deb build/packages
+bench-converters: build-packages all
+	test -e build/converter-venv || python3.12 -m venv build/converter-venv
+	build/converter-venv/bin/pip install --quiet --upgrade -r bench/converter-requirements.txt
+	build/converter-venv/bin/python bench/converters.py
+	build/converter-venv/bin/python bench/converters.py --lite
 
-wheel: build-packages
-	@$(install) python3-venv
-	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) hosts/python/make-wheel.sh build/packages
+bench-training: bench-packages
+	$(bench_python) bench/training.py steps
 
-test-hosts: build-packages all
-	@$(install) python3-venv
-	tests/hosts/run.sh
+bench-layout: test-packages
+	$(compile_tests) --target layout_scaling
+	build/bin/layout_scaling
 
-clean:
-	rm -rf build
+bench-scaling: build-packages all
+	$(PYTHON) bench/scaling.py
+
+bench-profiler: test-packages
+	$(compile_tests) --target graphopt-cli profiler_races
+	@python3 bench/check_profiler.py --help
+
+# What those need
+.PHONY: build-packages test-packages bench-packages bench-models random-sweep gpu-programs
 
 build-packages:
 	@$(install) $(BUILD_PACKAGES)
 
 test-packages:
 	@$(install) $(TEST_PACKAGES)
+
+bench-packages: build-packages all
+	@$(install) python3-venv
+	test -e $(bench_python) || python3 -m venv build/bench-venv
+	$(bench_python) -m pip install --quiet --upgrade -r bench/requirements.txt
+
+bench-models: bench-packages
+	$(bench_python) bench/models.py build/models
+
+random-sweep: test-packages
+	$(compile_tests) --target random_sweep
+
+gpu-programs: test-packages
+	$(call configure,build,-DGRAPHOPT_TESTS=ON)
+	@grep -q cupti/cupti.c build/compile_commands.json || \
+	    { echo "The GPU checks need the CUDA toolkit 13 with CUPTI, and cuDNN 9. CMake did not find them." >&2; exit 4; }
+	$(call compile,build) --target graphopt-cli gpu_check
