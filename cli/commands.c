@@ -136,8 +136,8 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
                                .node_by_node =
                                    has_converted(job) && arguments->profile_files[GOPT_FILE_REPORT]};
     if (!arguments->no_verify)
-        TRY(gopt_verify_with(&job->verification, job->model, result, arguments->inputs, &arguments->run, &how,
-                             err));
+        TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, &how,
+                        err));
     TRY(take_profile(job, err));
     return save(job, err);
 }
@@ -184,7 +184,7 @@ static gopt_status verify_command(Job *job, gopt_error *err)
     TRY(load_model(&job->other_model, arguments->other_model, arguments->fetches, err));
     TRY(bind_plugin_ops(&job->other_model, arguments, err));
     TRY(gopt_verify(&job->verification, job->model, job->other_model, arguments->inputs, &arguments->run,
-                    err));
+                    NULL, err));
     if (job->verification->coverage != GOPT_COVERED_NONE)
         return GOPT_OK;
     usage_error(err, "%s: not verified: %s", arguments->model,

@@ -55,7 +55,7 @@ static gopt_status verify_for_report(Job *job, gopt_error *err)
     gopt_run_options exact = arguments->run;
     exact.precision = NULL;
     return gopt_verify(&job->verification, job->model, job->optimization->model, arguments->inputs, &exact,
-                       err);
+                       NULL, err);
 }
 
 gopt_status take_profile(Job *job, gopt_error *err)

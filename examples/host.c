@@ -43,7 +43,7 @@ static int optimize(gopt_optimization **result, const gopt_model *model, gopt_er
                  gopt_target_set_layout_costs(target, NULL, GOPT_NEVER, 1, err);
     gopt_optimize_options options = {.size = sizeof options, .target = target};
     failed = failed || gopt_optimize(result, model, &options, err) ||
-             gopt_verify(&verdict, model, (*result)->model, NULL, NULL, err);
+             gopt_verify(&verdict, model, (*result)->model, NULL, NULL, NULL, err);
     if (!failed)
         printf("transposes: %d; %s verified\n", (int)gopt_count_transposes((*result)->model),
                verdict->coverage == GOPT_COVERED_FULLY ? "fully" : "not fully");

@@ -39,7 +39,7 @@ typedef struct {
     LIST(DataSet) sets;
     LIST(Value *) wrt;
     gopt_verification verdict;
-    LIST(const gopt_output_error *) errors;
+    LIST(const gopt_tensor_error *) errors;
     Arena *arena;
     Error *err;
 } Suite;
@@ -208,7 +208,7 @@ static Status compare_samples(Suite *suite, Samples samples, const Session *sess
     EACH (sample, samples) {
         const Tensor *actual = session_output(session, sample->place);
         const char *name = suite->model->main->output_names.at[sample->place];
-        gopt_output_error *error = (gopt_output_error *)suite->errors.at[sample->place];
+        gopt_tensor_error *error = (gopt_tensor_error *)suite->errors.at[sample->place];
         bool is_noise = types_identical(&actual->type, &sample->tensor->type) &&
                         fmax(largest_magnitude(actual), largest_magnitude(sample->tensor)) < noise;
         if (!is_noise &&
@@ -265,7 +265,7 @@ static Status verify_folder(void *object, Arena *arena, const void *context, Err
     if (status != GOPT_OK)
         return FAIL_IN(err, status, "%s", suite.model->path);
     EACH (name, suite.model->main->output_names)
-        PUSH(arena, suite.errors, arena_copy(arena, &(gopt_output_error){*name}, sizeof(gopt_output_error)));
+        PUSH(arena, suite.errors, arena_copy(arena, &(gopt_tensor_error){*name}, sizeof(gopt_tensor_error)));
 
     report_progress(&suite.options, "running the model as it is written");
     TRY(run_sets(&suite, suite.model, "as it is written"));

@@ -152,7 +152,7 @@ static Status compare_output(Trial *trial, const Session *session, int index, Er
     }
     if (change && change->rank == got->type.rank)
         got = tensor_permuted(trial->scratch, got, perm_inverse(*change));
-    gopt_output_error *outcome = NEW(trial->arena, gopt_output_error);
+    gopt_tensor_error *outcome = NEW(trial->arena, gopt_tensor_error);
     outcome->name = arena_printf(trial->arena, "%s", name);
     if (compare_tensors(want, got, trial->pairing.coarsest, &outcome->error, err) != GOPT_OK) {
         error_prefix(err, "output '%s'", name);
@@ -242,7 +242,7 @@ static void note_other_entry_points(Trial *trial)
 static void list_node_errors(Trial *trial)
 {
     EACH_NODE (node, trial->plan->optimized->main) {
-        gopt_output_error worst = {.error = -1};
+        gopt_tensor_error worst = {.error = -1};
         EACH (result, node->results)
             if (trial->witness.sightings[(*result)->id].kind == SAME)
                 worst.error = fmax(worst.error, trial->witness.sightings[(*result)->id].error);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     gopt_verification public; /* but for its lists */
     LIST(const char *) notes;
-    LIST(const gopt_output_error *) outputs, nodes;
+    LIST(const gopt_tensor_error *) outputs, nodes;
 } Verdict;
 
 /* GOPT_MISMATCH if they differ. That nothing could be compared is a verdict, not a failure. */

@@ -116,17 +116,11 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     return GOPT_OK;
 }
 
-Status gopt_verify_with(gopt_verification **out, const Model *original, const Model *optimized,
-                        const gopt_inputs *inputs, const gopt_run_options *run,
-                        const gopt_verify_options *options, Error *err)
+Status gopt_verify(gopt_verification **out, const Model *original, const Model *optimized,
+                   const gopt_inputs *inputs, const gopt_run_options *run, const gopt_verify_options *options,
+                   Error *err)
 {
     return handle_make(out, sizeof **out, verify, &(Request){original, optimized, inputs, run, options}, err);
-}
-
-Status gopt_verify(gopt_verification **out, const Model *original, const Model *optimized,
-                   const gopt_inputs *inputs, const gopt_run_options *options, Error *err)
-{
-    return gopt_verify_with(out, original, optimized, inputs, options, NULL, err);
 }
 
 void gopt_verification_free(gopt_verification *verification)

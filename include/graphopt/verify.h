@@ -10,10 +10,10 @@ typedef enum gopt_coverage {
     GOPT_COVERED_FULLY = 2
 } gopt_coverage;
 
-typedef struct gopt_output_error {
+typedef struct gopt_tensor_error {
     const char *name;
-    double error; /* as a share of the output's largest magnitude */
-} gopt_output_error;
+    double error; /* as a share of the tensor's largest magnitude */
+} gopt_tensor_error;
 
 typedef struct gopt_verification {
     gopt_coverage coverage;
@@ -22,16 +22,10 @@ typedef struct gopt_verification {
     size_t note_count;
     const char *const *notes;
     size_t output_count; /* of those that were compared */
-    const gopt_output_error *const *outputs;
+    const gopt_tensor_error *const *outputs;
     size_t node_count;                     /* 0 unless asked for */
-    const gopt_output_error *const *nodes; /* of the optimized model, whose results the original has too */
+    const gopt_tensor_error *const *nodes; /* of the optimized model, whose results the original has too */
 } gopt_verification;
-
-/* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they
- * differ. */
-GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original,
-                                 const gopt_model *optimized, const gopt_inputs *inputs,
-                                 const gopt_run_options *options, gopt_error *err);
 
 typedef struct gopt_verify_options {
     size_t size;
@@ -39,10 +33,12 @@ typedef struct gopt_verify_options {
     int node_by_node;        /* takes a run of its own, and the memory of every tensor */
 } gopt_verify_options;
 
-GOPT_API gopt_status gopt_verify_with(gopt_verification **out, const gopt_model *original,
-                                      const gopt_model *optimized, const gopt_inputs *inputs,
-                                      const gopt_run_options *run, const gopt_verify_options *options,
-                                      gopt_error *err);
+/* Runs both as written on the same inputs; those not given are seeded random ones. GOPT_MISMATCH if they
+ * differ. */
+GOPT_API gopt_status gopt_verify(gopt_verification **out, const gopt_model *original,
+                                 const gopt_model *optimized, const gopt_inputs *inputs,
+                                 const gopt_run_options *run, const gopt_verify_options *options,
+                                 gopt_error *err);
 
 /* Checks a test folder in ONNX's layout: model.onnx, as it is written and after optimization for the back
  * end, must give each test_data_set_N its output_N.pb and gradient_N.pb files. GOPT_MISMATCH if it does not.

@@ -8,7 +8,7 @@ extern const char report_page[]; /* page.html, which the build embeds with the f
 
 static const char data_marker[] = "/* data */";
 
-static json_t *errors_json(const gopt_output_error *const *errors, size_t count, Arena *scratch)
+static json_t *errors_json(const gopt_tensor_error *const *errors, size_t count, Arena *scratch)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)

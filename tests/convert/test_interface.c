@@ -94,7 +94,7 @@ TEST(a_fault_of_the_writer_is_found_and_leaves_nothing_behind)
     gopt_verify_options how = {sizeof how, scratch_path("b.onnx")};
     FolderEntries before, after;
     assert_ok(folder_list(&before, scratch_path(""), test_arena(), &err));
-    assert_fails(gopt_verify_with(&verification, model, model, NULL, NULL, &how, &err), GOPT_MISMATCH,
+    assert_fails(gopt_verify(&verification, model, model, NULL, NULL, &how, &err), GOPT_MISMATCH,
                  "b.onnx: the results differ once the file is written");
     assert_ok(folder_list(&after, scratch_path(""), test_arena(), &err));
     assert_int_equal(after.count, before.count);
@@ -105,9 +105,9 @@ TEST(errors_are_listed_node_by_node)
     const Model *model = model_from_file("x = Input : f32[64]; \"/a\" = Mish(x); y = Neg(\"/a\")", "a.onnx");
     gopt_verification *verification;
     gopt_verify_options how = {sizeof how, .node_by_node = 1};
-    assert_ok(gopt_verify_with(&verification, model,
-                               converted(model, (gopt_optimize_options){.destination = "b.pb"}), NULL, NULL,
-                               &how, &err));
+    assert_ok(gopt_verify(&verification, model,
+                          converted(model, (gopt_optimize_options){.destination = "b.pb"}), NULL, NULL, &how,
+                          &err));
     assert_int_equal(verification->node_count, 2);
     assert_string_equal(verification->nodes[0]->name, "a");
     assert_true(verification->nodes[0]->error < 1e-6);

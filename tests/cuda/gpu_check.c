@@ -103,7 +103,7 @@ static void assert_verified(const Model *original, const Model *optimized, Preci
 {
     gopt_run_options options = on_cuda(precision);
     gopt_verification *verification;
-    assert_ok(gopt_verify(&verification, original, optimized, NULL, &options, &err));
+    assert_ok(gopt_verify(&verification, original, optimized, NULL, &options, NULL, &err));
     assert_int_equal(verification->coverage,
                      GOPT_COVERED_FULLY); /* so the reference did not have to decide */
     gopt_verification_free(verification);

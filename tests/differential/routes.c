@@ -229,7 +229,7 @@ static Status check_verifier(const RandomGraph *graph, const Model *right, Error
 {
     gopt_verification *verdict;
     if (gopt_verify(&verdict, graph->model, right, graph_inputs(graph),
-                    &(gopt_run_options){sizeof(gopt_run_options), .threads = 1}, err) != GOPT_OK)
+                    &(gopt_run_options){sizeof(gopt_run_options), .threads = 1}, NULL, err) != GOPT_OK)
         return FAIL_IN(err, GOPT_MISMATCH, "a false alarm from the verifier");
     gopt_verification_free(verdict);
     return GOPT_OK;

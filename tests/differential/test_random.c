@@ -86,8 +86,9 @@ static void check_fault(Status (*plant)(PassRun *run))
             Pipeline pipeline;
             gopt_verification *verdict;
             assert_ok(route_optimize(&pipeline, &route, &graph, &err));
-            assert_fails(gopt_verify(&verdict, graph.model, pipeline.model, graph_inputs(&graph), NULL, &err),
-                         GOPT_MISMATCH, "after pass 'planted'");
+            assert_fails(
+                gopt_verify(&verdict, graph.model, pipeline.model, graph_inputs(&graph), NULL, NULL, &err),
+                GOPT_MISMATCH, "after pass 'planted'");
             if (shown++ == 0) {
                 graph = shrink(&graph, shows, &route);
                 assert_true(shows(&graph, &route));

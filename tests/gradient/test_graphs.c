@@ -159,7 +159,7 @@ static const Model *optimized_and_verified(const Model *model, gopt_optimize_opt
 {
     const Model *result = optimized_for(model, options);
     gopt_verification *verification;
-    assert_ok(gopt_verify(&verification, model, result, NULL, NULL, &err));
+    assert_ok(gopt_verify(&verification, model, result, NULL, NULL, NULL, &err));
     assert_int_equal(verification->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verification);
     return result;

@@ -74,8 +74,8 @@ TEST(a_kernel_exposes_a_wrong_rule)
     gopt_op op = {0, "Own", "*,_->*", .kernel = scale};
     const Model *model = bound_to(parse_model(WRAPPED("u = Opaque(t, f32[3]{1, 2, 3}) kind=Own axis=3")), op);
     gopt_verification *verdict;
-    assert_fails(gopt_verify(&verdict, model, optimized_only(model, NULL), NULL, NULL, &err), GOPT_MISMATCH,
-                 "after pass 'layout'");
+    assert_fails(gopt_verify(&verdict, model, optimized_only(model, NULL), NULL, NULL, NULL, &err),
+                 GOPT_MISMATCH, "after pass 'layout'");
 }
 
 TEST(without_a_kernel_a_moved_op_is_neither_right_nor_wrong)
@@ -87,7 +87,7 @@ TEST(without_a_kernel_a_moved_op_is_neither_right_nor_wrong)
     const Model *results[] = {optimized_only(model, NULL), bound_to(saved, op)};
     for (int i = 0; i < COUNT_OF(results); i++) {
         gopt_verification *verdict;
-        assert_ok(gopt_verify(&verdict, model, results[i], NULL, NULL, &err));
+        assert_ok(gopt_verify(&verdict, model, results[i], NULL, NULL, NULL, &err));
         assert_int_equal(verdict->coverage, GOPT_COVERED_NONE);
         gopt_verification_free(verdict);
     }

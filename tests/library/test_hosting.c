@@ -75,7 +75,7 @@ TEST(long_calls_can_be_cancelled_at_any_point)
     assert_fails(gopt_time_model(&timing, model, NULL, &run, 0, &err), GOPT_CANCELLED, "cancelled");
     for (int given = 0; patience < 0; given++) {
         patience = given;
-        Status status = gopt_verify(&verdict, model, wrong, NULL, &run, &(Error){0});
+        Status status = gopt_verify(&verdict, model, wrong, NULL, &run, NULL, &(Error){0});
         assert_int_equal(status, patience < 0 ? GOPT_CANCELLED : GOPT_MISMATCH);
     }
 }
@@ -93,7 +93,7 @@ TEST(the_log_tells_of_passes_and_of_what_was_not_verified)
     optimized_only(model, OPTIONS("cleanup", .log = keep_line, .context = &log));
     assert_ok(gopt_verify(&verdict, model, model, NULL,
                           &(gopt_run_options){sizeof(gopt_run_options), .log = keep_line, .context = &log},
-                          &err));
+                          NULL, &err));
     gopt_verification_free(verdict);
     assert_contains(log.chars, "1 cleanup: from 3 nodes to 2\n");
     assert_contains(log.chars, "2 node 'y' (Odd?) cannot run");

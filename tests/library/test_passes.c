@@ -110,8 +110,9 @@ TEST(a_faulty_pass_is_named_and_leaves_no_mark)
                  "pass 'own' left a broken graph");
     assert_fails(gopt_optimize(&result, model, only(edit_after_replacing, NULL), &err), GOPT_MISMATCH,
                  "is gone");
-    assert_fails(gopt_verify(&verdict, model, optimized_only(model, only(soften, NULL)), NULL, NULL, &err),
-                 GOPT_MISMATCH, "after pass 'own'");
+    assert_fails(
+        gopt_verify(&verdict, model, optimized_only(model, only(soften, NULL)), NULL, NULL, NULL, &err),
+        GOPT_MISMATCH, "after pass 'own'");
     assert_prints(model, text);
 }
 

@@ -64,7 +64,7 @@ static Status optimize_file(Work *work, const char *input, const char *output, g
     gopt_optimize_options options = {sizeof options, .strategy = strategy};
     Status status = input ? gopt_model_load(&model, input, err) : load_network(&model, work);
     THEN(gopt_optimize(&result, model, &options, err));
-    THEN(gopt_verify(&verification, model, result->model, NULL, &one_thread, err));
+    THEN(gopt_verify(&verification, model, result->model, NULL, &one_thread, NULL, err));
     THEN(digest(work, &verification->coverage, sizeof verification->coverage));
     THEN(gopt_summarize(&summary, result->model, NULL, err));
     THEN(gopt_model_save(result->model, path_in(work, output).chars, err));

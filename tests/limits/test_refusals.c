@@ -93,7 +93,7 @@ static Status verify_within(int64_t limit, const char *text, const char **note, 
     gopt_verification *verification;
     gopt_run_options options = {sizeof options, .threads = 1, .memory_limit = limit};
     TRY(gopt_optimize(&optimization, model, NULL, err));
-    Status status = gopt_verify(&verification, model, optimization->model, NULL, &options, err);
+    Status status = gopt_verify(&verification, model, optimization->model, NULL, &options, NULL, err);
     if (status == GOPT_OK && verification->note_count)
         *note = arena_printf(test_arena(), "%s", verification->notes[0]);
     gopt_verification_free(verification);

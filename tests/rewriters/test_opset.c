@@ -29,7 +29,7 @@ static const char *raised_text(const char *text, int opset)
     Model *model = as_onnx(text), *raised = NULL;
     gopt_verification *verification = NULL;
     assert_ok(raise_opset(&raised, model, opset, &err));
-    assert_ok(gopt_verify(&verification, model, raised, NULL, NULL, &err));
+    assert_ok(gopt_verify(&verification, model, raised, NULL, NULL, NULL, &err));
     assert_int_equal(verification->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verification);
     return model_print(raised, test_arena(), PRINT_HEADER);

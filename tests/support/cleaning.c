@@ -34,7 +34,7 @@ Model *cleaned(const Model *model)
     Model *result = cleaned_unverified(model, test_arena());
     gopt_verification *verification = NULL;
     assert_ok(gopt_verify(&verification, model, result, NULL,
-                          &(gopt_run_options){sizeof(gopt_run_options), "reference"}, &err));
+                          &(gopt_run_options){sizeof(gopt_run_options), "reference"}, NULL, &err));
     gopt_verification_free(verification);
     return result;
 }

@@ -18,7 +18,7 @@ Status convert_model(const Model **out, const Model *model, gopt_optimize_option
     gopt_verification *verification;
     gopt_run_options run = {sizeof run, .backend = "reference", .threads = 1};
     gopt_verify_options how = {sizeof how, options.destination};
-    TRY(gopt_verify_with(&verification, model, *out, options.inputs, &run, &how, err));
+    TRY(gopt_verify(&verification, model, *out, options.inputs, &run, &how, err));
     Status status = GOPT_OK;
     for (size_t i = 0; i < verification->note_count; i++)
         if (!strstr(verification->notes[i], "proves") && !strstr(verification->notes[i], "near-ties"))

@@ -30,7 +30,7 @@ const Model *fused_model(Format runtime, const Model *model)
     gopt_verification *verification = NULL;
     gopt_run_options options = {sizeof options, .backend = "reference"};
     Error err;
-    if (gopt_verify(&verification, model, result, NULL, &options, &err) != GOPT_OK)
+    if (gopt_verify(&verification, model, result, NULL, &options, NULL, &err) != GOPT_OK)
         fail_msg("%s\nin:\n%s", err.message, printed(model));
     assert_int_equal(verification->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verification);

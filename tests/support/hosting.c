@@ -38,7 +38,7 @@ Model *optimized_and_verified(const Model *model, const gopt_optimize_options *o
 {
     Model *result = optimized_only(model, options);
     gopt_verification *verdict;
-    assert_ok(gopt_verify(&verdict, model, result, NULL, NULL, &err));
+    assert_ok(gopt_verify(&verdict, model, result, NULL, NULL, NULL, &err));
     assert_int_equal(verdict->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verdict);
     return result;

@@ -24,7 +24,7 @@ const gopt_optimization *laid_out(const Model *model, gopt_optimize_options opti
     gopt_verification *verification = NULL;
     gopt_run_options running = {sizeof running, "reference", 1};
     assert_ok(run_layout(&result, model, options, test_arena(), &err));
-    assert_ok(gopt_verify(&verification, model, result->model, NULL, &running, &err));
+    assert_ok(gopt_verify(&verification, model, result->model, NULL, &running, NULL, &err));
     gopt_verification_free(verification);
     return result;
 }

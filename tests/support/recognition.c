@@ -33,7 +33,7 @@ const Model *assert_ops_become(Recipe recipe, const char *text, const char *ops)
 
     gopt_verification *verification;
     gopt_run_options options = {sizeof options, .backend = "reference"};
-    assert_ok(gopt_verify(&verification, before, after, NULL, &options, &err));
+    assert_ok(gopt_verify(&verification, before, after, NULL, &options, NULL, &err));
     assert_int_equal(verification->coverage, GOPT_COVERED_FULLY);
     gopt_verification_free(verification);
     assert_prints(run_recipe(recipe, after).model, model_print(after, test_arena(), PRINT_BARE));

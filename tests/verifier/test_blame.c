@@ -33,7 +33,7 @@ static void assert_blames(const char *passes, const char *pass, const char *tens
 
     gopt_verification *verdict;
     Error err;
-    assert_int_equal(gopt_verify(&verdict, original, pipeline.model, NULL, NULL, &err), GOPT_MISMATCH);
+    assert_int_equal(gopt_verify(&verdict, original, pipeline.model, NULL, NULL, NULL, &err), GOPT_MISMATCH);
     assert_contains(err.message, pass);
     assert_contains(err.message, tensor);
 }
@@ -59,7 +59,7 @@ TEST(an_opaque_node_is_known_again_once_it_is_inlined)
     gopt_verification *verdict = NULL;
     assert_ok(gopt_optimize(&result, original, NULL, &err));
     assert_null(strstr(model_print(result->model, test_arena(), PRINT_BARE), "If"));
-    assert_ok(gopt_verify(&verdict, original, result->model, NULL, NULL, &err));
+    assert_ok(gopt_verify(&verdict, original, result->model, NULL, NULL, NULL, &err));
     gopt_verification_free(verdict);
     gopt_optimization_free(result);
 }
@@ -68,7 +68,7 @@ static Status verify_texts(gopt_verification **verdict, const char *a, const cha
 {
     Model *other = parse_model(b);
     other->path = "other";
-    return gopt_verify(verdict, parse_model(a), other, NULL, NULL, err);
+    return gopt_verify(verdict, parse_model(a), other, NULL, NULL, NULL, err);
 }
 
 #define STEPS(shift)                                                                                         \

@@ -10,7 +10,7 @@
 static void assert_differs(const char *original, const char *optimized, const char *message)
 {
     gopt_verification *verdict;
-    assert_fails(gopt_verify(&verdict, parse_model(original), parse_model(optimized), NULL, NULL, &err),
+    assert_fails(gopt_verify(&verdict, parse_model(original), parse_model(optimized), NULL, NULL, NULL, &err),
                  GOPT_MISMATCH, message);
     assert_null(verdict);
 }
@@ -20,7 +20,7 @@ static void assert_verdict(const Model *original, const Model *optimized, gopt_c
                            size_t compared, const char *note)
 {
     gopt_verification *verdict;
-    assert_ok(gopt_verify(&verdict, original, optimized, NULL, NULL, &err));
+    assert_ok(gopt_verify(&verdict, original, optimized, NULL, NULL, NULL, &err));
     assert_contains(verdict->note_count ? verdict->notes[0] : "", note ? note : "");
     assert_int_equal(verdict->note_count, note != NULL);
     assert_int_equal(verdict->coverage, coverage);

@@ -57,7 +57,7 @@ def compare(
     original: Model, other: Model, examples: Handle, destination: bytes | None = None
 ) -> Verification:
     how = ctypes.byref(_structs.VerifyOptions(ctypes.sizeof(_structs.VerifyOptions), destination))
-    handle = Handle("gopt_verify_with", "gopt_verification_free", original, other, examples, None, how)
+    handle = Handle("gopt_verify", "gopt_verification_free", original, other, examples, None, how)
     found = handle.view(_structs.Verification)
     notes = [note.decode(errors="replace") for note in found.notes[: found.note_count]]
     return Verification(COVERAGES[found.coverage], found.tensors_compared, found.largest_error, notes)
