@@ -145,6 +145,7 @@ Status detach_pass(PassRun *run)
 {
     Graphs graphs = model_graphs(run->model, run->scratch);
     EACH (graph, graphs) {
+        graph_mark_edited(*graph); /* or the manager would drop a copy that only lost its pins */
         (*graph)->interface_pinned = (*graph)->stays_apart = false;
         EACH_NODE (node, *graph)
             node->pinned = false;

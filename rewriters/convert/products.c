@@ -165,18 +165,21 @@ Verdict expand_attention(Rewriter *rewriter)
     attr_set_int(product, "transpose_b", 1);
     Value *stages[4] = {EMIT(rewriter, OP_MUL, built(product),
                              emit_like(rewriter, q, scale != 0 ? scale : 1 / sqrt((double)size_of(q, 3))))};
-    stages[2] = stages[1] = emit_masked(rewriter, stages[0]);
+    int64_t stage = attr_int(root, "qk_matmul_output_mode");
+    if (cap > 0 && root->results.count > 3 && (stage == 1 || stage == 2))
+        return decline(rewriter, "ONNX's releases disagree on the scores around a softcap");
+    Value *capped = stages[0];
     if (cap > 0)
-        stages[2] = FORMULA(rewriter, "Mul(Tanh(Div(x, cap)), cap)", {"x", stages[1]},
-                            {"cap", emit_like(rewriter, q, cap)});
+        capped = FORMULA(rewriter, "Mul(Tanh(Div(x, cap)), cap)", {"x", capped},
+                         {"cap", emit_like(rewriter, q, cap)});
+    stages[2] = stages[1] = emit_masked(rewriter, capped);
     stages[3] = EMIT(rewriter, OP_SOFTMAX, stages[2], INT(rewriter, -1));
     Value *y = EMIT(rewriter, OP_MAT_MUL, stages[3], emit_shared(rewriter, v, size_of(q, 1)));
     if (rank_of(node_operand(root, QUERIES)) == 3) {
         y = emit_moved(rewriter, y, 1, 2);
         y = RESHAPE(rewriter, y, emit_sizes(rewriter, y, 0, 2), emit_product(rewriter, y, 2, 4));
     }
-    return replace_results(rewriter,
-                           (Value *[]){y, k, v, stages[attr_int(root, "qk_matmul_output_mode") & 3]});
+    return replace_results(rewriter, (Value *[]){y, k, v, stages[stage & 3]});
 }
 
 /* A table with a row for each token, to broadcast over the heads. */

@@ -131,6 +131,20 @@ TEST(dataflow_becomes_bodies)
             "p = Input : bool[]; f, t = Switch(x, p); a = Relu(t); b = Neg(f); m = Merge(b, a); y = Abs(m)");
 }
 
+TEST(pins_do_not_outlast_a_conversion)
+{
+    const Model *result, *model = parse_model("x = Input : f32[2]; n = Neg(x) pinned; y = Neg(n)");
+    assert_ok(
+        convert_model(&result, model, (gopt_optimize_options){.destination = "to.onnx"}, test_arena(), &err));
+    assert_string_equal(outline(result->main), "Identity");
+}
+
+TEST(a_softcap_comes_before_the_mask)
+{
+    check("from.onnx", "to.pb",
+          "graphopt 1 opset 23\n" IMAGE "y = Attention(x, x, x) is_causal=1 softcap=2.0", NULL);
+}
+
 TEST(a_sequence_is_read_from_its_source)
 {
     TO_TENSORFLOW("StridedSlice", IMAGE "s = SplitToSequence(x, 2, 3); y = SequenceAt(s, -1)");
@@ -169,4 +183,6 @@ RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
           cmocka_unit_test(boxes), cmocka_unit_test(a_range_gets_scalars),
           cmocka_unit_test(a_stack_is_multiplied_as_one_matrix),
           cmocka_unit_test(unseeded_noise_is_still_compared), cmocka_unit_test(dataflow_becomes_bodies),
+          cmocka_unit_test(pins_do_not_outlast_a_conversion),
+          cmocka_unit_test(a_softcap_comes_before_the_mask),
           cmocka_unit_test(a_sequence_is_read_from_its_source))
