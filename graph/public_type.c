@@ -6,10 +6,10 @@ _Static_assert((int)GOPT_MAX_RANK == MAX_RANK && (int)GOPT_UNKNOWN == RANK_UNKNO
 
 gopt_type type_to_public(const Type *type)
 {
-    gopt_type public = {type->dtype < DT_FOREIGN ? (gopt_dtype)type->dtype : GOPT_DTYPE_OTHER, type->rank};
+    gopt_type result = {type->dtype < DT_FOREIGN ? (gopt_dtype)type->dtype : GOPT_DTYPE_OTHER, type->rank};
     for (int axis = 0; axis < type->rank; axis++)
-    public.sizes[axis] = dim_is_number(type->dims[axis]) ? type->dims[axis] : GOPT_UNKNOWN;
-    return public;
+        result.sizes[axis] = dim_is_number(type->dims[axis]) ? type->dims[axis] : GOPT_UNKNOWN;
+    return result;
 }
 
 gopt_tensor tensor_to_public(const Tensor *tensor)

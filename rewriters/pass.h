@@ -69,6 +69,6 @@ typedef struct {
 /* Runs the passes that the options name. One that fails or breaks an invariant is named, and leaves no mark.
  */
 Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *model,
-                    const gopt_optimize_options *options, Error *err);
+                    const gopt_optimize_options *given, Error *err);
 
 #endif

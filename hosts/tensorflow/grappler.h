@@ -73,6 +73,6 @@ typedef struct {
     TfStatus *status;
 } Shapes;
 
-void shapes_tell(void *shapes, const char *node, int port, gopt_type *type);
+void shapes_tell(void *context, const char *node, int port, gopt_type *type);
 
 #endif

@@ -55,7 +55,8 @@ static Value *right_gradient(Backward *b, Factor left, Factor right, Value *dy)
 
 static Factor factor_at(const Backward *b, int slot)
 {
-    return (Factor){operand_at(b, slot), attr_int(b->node, slot ? "transpose_b" : "transpose_a")};
+    return (Factor){b->node->operands.at[slot]->value,
+                    attr_int(b->node, slot ? "transpose_b" : "transpose_a")};
 }
 
 Status grad_mat_mul(Backward *b)

@@ -96,7 +96,7 @@ Status grad_avg_pool(Backward *b)
              APPLY_ALIKE(b, OP_AVG_POOL_GRAD, b->dy, operand_at(b, 1), operand_at(b, 2), shape_of(b, b->x)));
         return GOPT_OK;
     }
-    Value *dx;
+    Value *dx = NULL;
     TRY(padded_window(b, &window));
     TRY(spread_sums(b, &window, APPLY(b, OP_MUL, b->dy, shares_of_windows(b, window)), &dx));
     give(b, 0, dx);

@@ -234,7 +234,7 @@ Item chain(Builder *b, Item x, unsigned flags)
 Item chain_back(Builder *b, Item x)
 {
     Item y = chain(b, x, KEEPS_SIZES);
-    Perm perm;
+    Perm perm = {0};
     assert_true(find_perm(b, &y.type, &x.type, &perm));
     return turned(b, y, perm);
 }
