@@ -6,6 +6,7 @@
 #include "formats/tensorflow/container.h"
 #include "formats/tensorflow/graphdef.h"
 #include "formats/tensorflow/host_ops.h"
+#include "formats/text_limits.h"
 #include "graph/host_op.h"
 #include "graph/target.h"
 #include "graph/text.h"
@@ -65,6 +66,8 @@ static Status parse_file(Model *model, Bytes file, const char *path, Error *err)
 {
     FileType type;
     TRY(file_sniff(&type, file, path, err));
+    if (type.is_text)
+        TRY(text_check_limits(file, type.kind, err));
     model->format = format_of[type.kind];
     if (model->format == FORMAT_TEXT)
         TRY(model_parse(model, (const char *)file.data, file.size, err));

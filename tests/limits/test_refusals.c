@@ -31,6 +31,31 @@ TEST(too_many_nodes_are_counted_before_any_is_made)
     assert_unreadable(scratch_file("many.pb", (Bytes){wire, size}), "more than 4000000 nodes");
 }
 
+/* The parser would stop at the first line, which is wrong. */
+static void assert_counted_first(const char *name, const char *first, const char *node)
+{
+    Text text = {.arena = test_arena()};
+    text_printf(&text, "%s", first);
+    for (int i = 0; i <= MAX_NODES; i++)
+        text_append(&text, node, strlen(node));
+    assert_unreadable(scratch_file(name, (Bytes){(const uint8_t *)text.chars, text.length}),
+                      "more than 4000000 nodes");
+}
+
+TEST(the_nodes_of_a_text_are_counted_before_it_is_parsed)
+{
+    assert_counted_first("many.gopt", "graphopt 1\nx = NoSuchOp\n", "y=Input\n");
+    assert_counted_first("many.pbtxt", "node { name: 1 }\n", "node {}\n");
+}
+
+TEST(a_text_past_eight_gibibytes_is_not_read)
+{
+    const char *head = arena_printf(test_arena(), "graphopt 1%8000s", "");
+    const char *path = scratch_file("huge.gopt", (Bytes){(const uint8_t *)head, strlen(head)});
+    assert_int_equal(truncate(path, INT64_C(9) << 30), 0);
+    assert_unreadable(path, "past the limit of 8 GiB");
+}
+
 TEST(the_tensors_of_a_text_have_one_limit_together)
 {
     assert_refuses("a = Const(u8[8]{0}); b = Const(u8[2147483641]{0})", GOPT_INVALID, "2 GiB together");
@@ -120,6 +145,8 @@ TEST(a_loop_that_never_ends_is_optimized_and_left_unverified)
 
 RUN_TESTS(cmocka_unit_test(a_file_past_two_gibibytes_is_not_read),
           cmocka_unit_test(too_many_nodes_are_counted_before_any_is_made),
+          cmocka_unit_test(the_nodes_of_a_text_are_counted_before_it_is_parsed),
+          cmocka_unit_test(a_text_past_eight_gibibytes_is_not_read),
           cmocka_unit_test(the_tensors_of_a_text_have_one_limit_together),
           cmocka_unit_test(the_memory_limit_counts_what_is_alive_at_once),
           cmocka_unit_test(an_empty_result_takes_no_time_however_long_its_other_axes),
