@@ -59,6 +59,16 @@ static bool has_scalar_bounds(const Node *node)
     return type_at(node, 1)->rank == 0 && type_at(node, 2)->rank == 0;
 }
 
+static bool joins_several(const Node *node)
+{
+    return node->operands.count > 2;
+}
+
+static bool is_explicit_pair(const Node *node)
+{
+    return node->operands.count <= 2 && strstr(attr_string(node, "equation"), "->");
+}
+
 static bool adds_one_axis(const Node *node)
 {
     return type_count(type_at(node, 1)) == 1;

@@ -102,6 +102,9 @@ TEST(what_tensorflow_cannot_say_is_refused)
     assert_unspellable("x = Input : f32[2]; y = Unsqueeze(x, [0,1])");
     assert_unspellable("x = Input : f32[3]; y, z = Split(x, 0)");
     assert_unspellable("x = Input : f32[3]; y = Pad(x, [-1,0])");
+    assert_unspellable("x = Input : f32[3]; y = Concat(x, 0)");
+    assert_unspellable("x = Input : f32[3]; y = Einsum(x, x) equation=\"i,i\"");
+    assert_unspellable("x = Input : f32[3]; y = Einsum(x, x, x) equation=\"i,i,i->i\"");
     assert_unspellable("x = Input : f32[1,2,3,3]; y = LRN(x) size=3");
     assert_unspellable("x = Input : f32[1,2,3,3]; y = AvgPool(x, [1,1,2,2], [1,1,1,1]) pads=[1,1,1,1]");
     assert_unspellable("x = Input : f32[1,1,1,1]; b = Input : f32[1]; y = Conv(x, x, b) filter=hwio");
