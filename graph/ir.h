@@ -125,6 +125,7 @@ struct gopt_model {
     Graph *main;
     Symbols symbols;
     LIST(Alias) aliases;
+    Table ports; /* where model_settle() last saw the inputs and outputs, by name; see graph/names.c */
     LIST(InterfaceChange) changes;
     Format format;
     bool converted;     /* from another format; its aliases are the names that it had there */

@@ -8,6 +8,7 @@ static Status start_model(void *context)
     Model **out = context;
     Model *model = arena_copy((*out)->arena, *out, sizeof *model);
     symbols_init(&model->symbols, model->arena);
+    model->ports.arena = model->arena;
     model->main = graph_new(model, "");
     *out = model;
     return GOPT_OK;

@@ -26,10 +26,42 @@ static bool is_named(const Node *node, const char *name, size_t length)
     return strncmp(node->name, name, length) == 0 && node->name[length] == '\0';
 }
 
+static bool bears_name(const Model *model, const Value *value, const char *name)
+{
+    if (model->format != FORMAT_TENSORFLOW)
+        return value->name && strcmp(value->name, name) == 0;
+    int port;
+    size_t length = split_port(name, &port);
+    return value->producer && value->port == port && is_named(value->producer, name, length);
+}
+
+void note_ports(Model *model)
+{
+    const Graph *graph = model->main;
+    EACH (input, graph->inputs)
+        table_put(&model->ports, input_name(*input), node_result(*input, 0));
+    for (int i = 0; i < graph->output_names.count; i++)
+        table_put(&model->ports, graph->output_names.at[i], node_operand(graph->sink, i));
+}
+
+/* Callers ask for every input and output in turn, so those take no walk. Edits may have outdated the note. */
+static Value *noted_port(const Model *model, const char *name)
+{
+    Value *value = table_get(&model->ports, name);
+    const Node *node = value ? value->producer : NULL;
+    return node && node->graph == model->main && value->port < node->results.count &&
+                   node_result(node, value->port) == value && bears_name(model, value, name)
+               ? value
+               : NULL;
+}
+
 Node *model_find_node(const Model *model, const char *name, int *port)
 {
     name = resolve_alias(model, name + (*name == '^'));
     size_t length = split_port(name, port);
+    const Value *noted = noted_port(model, name);
+    if (noted && is_named(noted->producer, name, length))
+        return noted->producer;
     EACH_NODE (node, model->main)
         if (is_named(node, name, length))
             return node;
@@ -44,6 +76,9 @@ Value *model_find(const Model *model, const char *name)
         return node && port < node->results.count ? node_result(node, port) : NULL;
     }
     name = resolve_alias(model, name);
+    Value *noted = noted_port(model, name);
+    if (noted)
+        return noted;
     EACH_NODE (node, model->main)
         EACH (result, node->results)
             if ((*result)->name && strcmp((*result)->name, name) == 0)
@@ -91,15 +126,6 @@ void node_claim_name(Node *node, Table *taken, const char *stem)
         return;
     EACH (result, node->results)
         (*result)->name = (*result)->port == 0 ? node->name : table_claim(taken, node_arena(node), stem);
-}
-
-static bool bears_name(const Model *model, const Value *value, const char *name)
-{
-    if (model->format != FORMAT_TENSORFLOW)
-        return value->name && strcmp(value->name, name) == 0;
-    int port;
-    size_t length = split_port(name, &port);
-    return value->producer && value->port == port && is_named(value->producer, name, length);
 }
 
 static void restore_value_names(Graph *graph, Arena *scratch)

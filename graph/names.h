@@ -19,6 +19,9 @@ Node *model_find_node(const Model *model, const char *name, int *port);
 /* Makes each of the main graph's output names denote its output again, by renaming or with an Identity. */
 void restore_output_names(Model *model, Arena *scratch);
 
+/* Lets model_find() reach the inputs and outputs without a walk. */
+void note_ports(Model *model);
+
 /* Where a random op is spelled in several nodes, the one that draws has the op's name with this after it. */
 #define DRAW_SUFFIX "/graphopt_draw"
 

@@ -92,6 +92,7 @@ static Status settle(Model *model, Arena *scratch, Error *err)
         TRY(node_check_signature((*graph)->sink, err));
     }
     restore_output_names(model, scratch);
+    note_ports(model);
     EACH (graph, graphs)
         TRY(sort_nodes(*graph, scratch, err));
     return infer_model(model, err);

@@ -39,6 +39,19 @@ TEST(an_output_value_gets_its_name_back)
                   "x = Input; y_1 = Relu(x) @y; y = Neg(y_1) @t; return y");
 }
 
+TEST(an_output_is_found_by_its_present_name)
+{
+    Model *model = parse_model("x = Input; t = Neg(x); y = Relu(t)");
+    Value *t = model_find(model, "t"), *y = model_find(model, "y");
+    y->name = "z";
+    assert_null(model_find(model, "y"));
+
+    y->name = t->name = "y";
+    value_replace(y, t);
+    node_remove(y->producer);
+    assert_ptr_equal(model_find(model, "y"), t);
+}
+
 /* Settles the graph as TensorFlow's, with `name` for its only output, and gives the tensor of that name. */
 static const Value *output_called(const char *text, const char *name)
 {
@@ -121,6 +134,7 @@ TEST(a_clone_is_the_same_and_apart)
 
 RUN_TESTS(cmocka_unit_test(producers_move_before_their_readers),
           cmocka_unit_test(a_long_chain_sorts_without_recursion),
+          cmocka_unit_test(an_output_is_found_by_its_present_name),
           cmocka_unit_test(only_a_loop_frame_may_have_a_cycle),
           cmocka_unit_test(an_output_value_gets_its_name_back),
           cmocka_unit_test(an_output_node_gets_its_name_back),
