@@ -165,8 +165,7 @@ static const char *pool_obstacle(const Rewriter *rewriter, const Window *old, co
         if (pool->op == OP_AVG_POOL && !attr_int(pool, "count_padding") &&
             (old->axis[i].before || old->axis[i].after))
             return "its own padding does not count, and the Pad's does";
-        if (pool->op == OP_AVG_POOL && axis->after > axis->before &&
-            rewriter->graph->model->format == FORMAT_ONNX && !target_has(rewriter, PACKS_WEIGHTS))
+        if (pool->op == OP_AVG_POOL && axis->after > axis->before && !target_has(rewriter, PACKS_WEIGHTS))
             return "ONNX Runtime does not count all of a padding that is wider at the end";
     }
     return NULL;

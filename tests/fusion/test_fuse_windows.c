@@ -73,6 +73,9 @@ TEST(a_pool_takes_padding_only_where_that_is_exact)
     assert_fuses_to(FORMAT_ONNX, PADDED "y = AvgPool(p, " WINDOW ") pads=[1,0,1,0] count_padding=1",
                     "AvgPool");
     assert_declines(FORMAT_ONNX, PADDED "y = AvgPool(p, " WINDOW ") pads=[1,0,1,0]", "its own padding");
+    assert_declines(FORMAT_ONNX,
+                    "x = Input : f32[1,2,6,6]; p = Pad(x, [0,0,0,0, 0,0,1,1]); y = AvgPool(p, " WINDOW ")",
+                    "wider at the end");
 }
 
 #define SPLIT LAST_IMAGE "s = SpaceToBatch(x, [2,3], i32[2,2]{2,4, 3,3}); "
