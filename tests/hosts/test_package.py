@@ -132,6 +132,13 @@ def test_a_number_that_does_not_fit_is_refused():
         graphopt.Session(text_model("x = Input : i8[]; y = Neg(x)")).run({"x": 300})
 
 
+def test_a_session_keeps_to_its_memory_limit():
+    session = graphopt.Session(text_model("x = Input : f32[N]; y = Neg(x)"), memory_limit=1 << 20)
+    assert session.run({"x": [1]})["y"] == [-1]
+    with pytest.raises(MemoryError, match="memory limit"):
+        session.run({"x": np.ones(1 << 20, np.float32)})
+
+
 def test_threads_may_share_a_session():
     session = graphopt.Session(text_model("x = Input : i32[N]; y = Neg(x)"), threads=1)
     with ThreadPoolExecutor(4) as pool:

@@ -27,12 +27,16 @@ class Session:
         backend: str = "cpu",
         precision: str = "fp32",
         threads: int | None = None,
+        memory_limit: int | None = None,
         optimize: bool = True,
     ) -> None:
         """With `optimize` off, the model runs as it is written."""
         loaded = Model(model, fetch)
         options = _structs.RunOptions(
-            backend=encode(backend), precision=encode(precision), threads=threads or 0
+            backend=encode(backend),
+            precision=encode(precision),
+            threads=threads or 0,
+            memory_limit=memory_limit or 0,
         )
         options.size = ctypes.sizeof(options)
         if optimize:

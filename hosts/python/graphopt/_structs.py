@@ -80,6 +80,13 @@ class RunOptions(Structure):
         ("backend", c_char_p),
         ("threads", c_int),
         ("precision", c_char_p),
+        ("no_memory_plan", c_int),
+        ("context", c_void_p),
+        ("progress", c_void_p),
+        ("log", c_void_p),
+        ("cancel", c_void_p),
+        ("left_to_cpu", c_void_p),
+        ("memory_limit", c_int64),
     ]
 
 
