@@ -95,9 +95,9 @@ static gopt_status parse_words(Arguments *arguments, char **at, gopt_error *err)
                 err, "%s, and '%s' is a third",
                 arguments->command == DIFF ? "diff compares two files" : "verify compares two models", *at);
         else if (arguments->model)
-            return usage_error(
-                err, "give one model after the command, not both '%s' and '%s'; see graphopt --help",
-                arguments->model, *at);
+            return usage_error(err, "give one model, not both '%s' and '%s'; %s", arguments->model, *at,
+                               arguments->command == OPTIMIZE ? "to optimize, it is graphopt MODEL -o OUT"
+                                                              : "see graphopt --help");
         else
             arguments->model = *at;
     }

@@ -5,6 +5,7 @@
 #include "graphopt/graphopt.h"
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 
 #define TRY(expression)                                                                                      \
@@ -112,6 +113,15 @@ gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt
 gopt_status optimize_model(gopt_optimization **out, const gopt_model *model, const Arguments *arguments,
                            const gopt_target *target, gopt_error *err);
 
+/* destinations.c */
+typedef struct {
+    char chars[PATH_MAX + 64];
+} Path;
+
+Path path_in(const char *folder, const char *name);
+gopt_status check_destinations(const Job *job, gopt_error *err);
+gopt_status save_destinations(const Job *job, gopt_error *err);
+
 /* diff.c */
 gopt_status diff_command(Job *job, const gopt_target *target, gopt_error *err);
 gopt_status diff_verdict(const Job *job, gopt_error *err); /* follows the report */
@@ -137,10 +147,7 @@ json_t *registry_json(const gopt_registry *registry);
 
 /* profiling.c */
 bool wants_profile(const Arguments *arguments);
-gopt_status check_profile_files(const Arguments *arguments, gopt_error *err);
 gopt_status take_profile(Job *job, gopt_error *err);
-gopt_status save_profile_files(const Job *job, gopt_error *err); /* all or none */
-void take_back_profile_files(const Arguments *arguments, int count);
 void print_profile(const Job *job);
 
 /* text_report.c and json_report.c */

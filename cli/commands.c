@@ -6,17 +6,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Whatever can be refused before the long work is. */
-static gopt_status check_destinations(const Job *job, gopt_error *err)
-{
-    const Arguments *arguments = job->arguments;
-    TRY(check_profile_files(arguments, err));
-    gopt_status status =
-        arguments->output ? gopt_model_can_save(job->model, arguments->output, err) : GOPT_OK;
-    return status == GOPT_UNSUPPORTED && arguments->command & (OPTIMIZE | GRAD) ? GOPT_OK
-                                                                                : status; /* it may convert */
-}
-
 gopt_status load_model(gopt_model **model, const char *path, Names fetches, gopt_error *err)
 {
     show_progress(NULL, "reading the model");
@@ -38,27 +27,6 @@ static gopt_status load_parameters(Job *job, gopt_error *err)
     gopt_model *old = job->model;
     gopt_status status = gopt_model_with_parameters(&job->model, old, job->parameters, err);
     gopt_model_free(old);
-    return status;
-}
-
-static gopt_status save_product(const Job *job, gopt_error *err)
-{
-    const Arguments *arguments = job->arguments;
-    if (arguments->out_dir)
-        return gopt_results_save(job->results, arguments->out_dir, err);
-    if (!arguments->output)
-        return GOPT_OK;
-    show_progress(NULL, "writing the model");
-    return gopt_model_save(job->optimization->model, arguments->output, err);
-}
-
-/* The model goes last, since it may replace the original and so cannot be taken back. */
-static gopt_status save(const Job *job, gopt_error *err)
-{
-    TRY(save_profile_files(job, err));
-    gopt_status status = save_product(job, err);
-    if (status != GOPT_OK)
-        take_back_profile_files(job->arguments, PROFILE_FILES);
     return status;
 }
 
@@ -139,7 +107,7 @@ static gopt_status optimize_command(Job *job, gopt_error *err)
         TRY(gopt_verify(&job->verification, job->model, result, arguments->inputs, &arguments->run, &how,
                         err));
     TRY(take_profile(job, err));
-    return save(job, err);
+    return save_destinations(job, err);
 }
 
 static gopt_status measure_precision(Job *job, gopt_error *err)
@@ -164,7 +132,7 @@ static gopt_status bench_command(Job *job, const gopt_target *target, gopt_error
                             arguments->iterations, err));
     TRY(measure_precision(job, err));
     TRY(take_profile(job, err));
-    return save(job, err);
+    return save_destinations(job, err);
 }
 
 static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *err)
@@ -174,7 +142,7 @@ static gopt_status run_command(Job *job, const gopt_target *target, gopt_error *
     TRY(gopt_run(&job->results, job->optimization->model, arguments->inputs, &arguments->run, err));
     TRY(measure_precision(job, err));
     TRY(take_profile(job, err));
-    return save(job, err);
+    return save_destinations(job, err);
 }
 
 /* Here a comparison that shows nothing is a failure, since it is all that was asked for. */

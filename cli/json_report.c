@@ -132,10 +132,11 @@ static json_t *optimization(const Job *job, const gopt_summary *before)
     ARRAY(passes, result->pass_count, pass(result->passes[i]));
     ARRAY(reasons, result->reason_count, reason(result->reasons[i]));
     ARRAY(changes, result->change_count, change(result->changes[i]));
-    return json_pack("{ss so so so sb so so so so}", "format", before->format, "output_path",
-                     text(job->arguments->output), "before", counts(before), "after", counts(job->after),
-                     "optimal", result->optimal, "passes", passes, "remaining_transposes", reasons,
-                     "interface_changes", changes, "verification", verdict(job->verification));
+    return json_pack("{ss ss so so so sb so so so so}", "format", before->format, "output_format",
+                     job->after->format, "output_path", text(job->arguments->output), "before",
+                     counts(before), "after", counts(job->after), "optimal", result->optimal, "passes",
+                     passes, "remaining_transposes", reasons, "interface_changes", changes, "verification",
+                     verdict(job->verification));
 }
 
 static json_t *output(const gopt_output *result)
@@ -174,8 +175,9 @@ static json_t *of_command(const Job *job, const gopt_summary *own)
     case RUN: return results(job->results);
     case BENCH: return bench_json(job);
     case GRAD:
-        return json_pack("{ss so so so}", "format", own->format, "output_path", text(job->arguments->output),
-                         "before", counts(own), "after", counts(job->after));
+        return json_pack("{ss ss so so so}", "format", own->format, "output_format", job->after->format,
+                         "output_path", text(job->arguments->output), "before", counts(own), "after",
+                         counts(job->after));
     case DIFF: return diff_json(job);
     case VERIFY: return json_pack("{so}", "verification", verdict(job->verification));
     case PASSES: return registry_json(job->arguments->registry);

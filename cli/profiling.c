@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 enum { MOST_OPS = 5 };
 
@@ -15,35 +12,6 @@ bool wants_profile(const Arguments *arguments)
         if (arguments->profile_files[file])
             return true;
     return false;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    if (!a || !b)
-        return false;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-gopt_status check_profile_files(const Arguments *arguments, gopt_error *err)
-{
-    const char *const *paths = arguments->profile_files;
-    for (int file = 0; file < PROFILE_FILES; file++) {
-        if (is_same_file(paths[file], arguments->model) || is_same_file(paths[file], arguments->output))
-            return usage_error(err, "%s: a profile would overwrite the model there", paths[file]);
-        for (size_t i = 0; i < arguments->cost_files.count; i++)
-            if (file != GOPT_FILE_COST_GRAPH && is_same_file(paths[file], arguments->cost_files.at[i]))
-                return usage_error(err, "%s: a profile would overwrite the costs there", paths[file]);
-        for (int earlier = 0; earlier < file; earlier++)
-            if (is_same_file(paths[file], paths[earlier]))
-                return usage_error(err, "%s: two flags name it, and they need a file each", paths[file]);
-    }
-    for (int file = 0; file < PROFILE_FILES; file++)
-        if (paths[file])
-            TRY(gopt_profile_save(NULL, file, paths[file], err));
-    return GOPT_OK;
 }
 
 /* Only the main command verifies of its own accord, but a report opens with the verdict. */
@@ -75,28 +43,6 @@ gopt_status take_profile(Job *job, gopt_error *err)
     };
     return gopt_profile_model(&job->profile, job->optimization->model, arguments->inputs, &arguments->run,
                               &options, err);
-}
-
-/* Devices, pipes and links are not ours to remove. */
-void take_back_profile_files(const Arguments *arguments, int count)
-{
-    struct stat info;
-    for (const char *const *path = arguments->profile_files; path < arguments->profile_files + count; path++)
-        if (*path && lstat(*path, &info) == 0 && S_ISREG(info.st_mode))
-            (void)remove(*path);
-}
-
-gopt_status save_profile_files(const Job *job, gopt_error *err)
-{
-    for (int file = 0; file < PROFILE_FILES; file++) {
-        const char *path = job->arguments->profile_files[file];
-        gopt_status status = path ? gopt_profile_save(job->profile, file, path, err) : GOPT_OK;
-        if (status != GOPT_OK) {
-            take_back_profile_files(job->arguments, file);
-            return status;
-        }
-    }
-    return GOPT_OK;
 }
 
 void print_profile(const Job *job)

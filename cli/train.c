@@ -2,17 +2,12 @@
 #include "cli.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define CHECKPOINT "checkpoint"
 #define PARAMETERS "parameters.protobuf"
-
-typedef struct {
-    char chars[PATH_MAX + 32];
-} Path;
 
 static volatile sig_atomic_t stopped_by;
 
@@ -23,10 +18,7 @@ static void note_signal(int number)
 
 static Path in_folder(const Arguments *arguments, const char *name)
 {
-    Path path;
-    (void)snprintf(path.chars, sizeof path.chars, "%s/%s", arguments->out_dir ? arguments->out_dir : ".",
-                   name);
-    return path;
+    return path_in(arguments->out_dir ? arguments->out_dir : ".", name);
 }
 
 static gopt_status save_checkpoint(const Job *job, gopt_error *err)

@@ -7,8 +7,9 @@
 /* One way to fill the gaps. If a model rejects one, the next may do. */
 typedef struct {
     Dim batch, size;
-    bool all_ones;    /* integers are 1, instead of 0 or 1 at random */
-    bool masks_cache; /* an `attention_mask` covers the cached tokens as well as the new ones */
+    bool all_ones;               /* integers are 1, instead of 0 or 1 at random */
+    bool masks_cache;            /* an `attention_mask` covers the cached tokens as well as the new ones */
+    const Type *const *narrowed; /* NULL, or by input a type that says more than its own, or NULL */
 } Guess;
 
 enum { GUESS_COUNT = 6 };

@@ -6,6 +6,8 @@
 #include "graph/public_type.h"
 #include "graph/text.h"
 
+#include <math.h>
+
 typedef struct {
     enum { GIVEN_TENSOR, GIVEN_FILE, GIVEN_NUMBER, GIVEN_SHAPE } kind;
     const char *name, *path;
@@ -111,6 +113,10 @@ static Status spend(Budget *budget, const char *name, const Type *type, Error *e
 
 static Status fill_with_number(Tensor **out, const Given *given, Type type, Arena *arena, Error *err)
 {
+    if (dtype_is_integer(type.dtype) && fabs(given->number) >= 0x1p53)
+        return FAIL(err, GOPT_USAGE,
+                    "input '%s': an integer of 2^53 or more may have been rounded; give it in a .npy file",
+                    given->name);
     *out = tensor_new(arena, type);
     for (int64_t i = 0, count = tensor_count(*out); i < count; i++)
         tensor_set_float(*out, i, given->number);
@@ -179,13 +185,12 @@ static const char *symbol_key(Dim symbol, Arena *arena)
 }
 
 /* A symbol has one size in all inputs. */
-static void bind_symbols(Table *sizes, const Feed *feed)
+static void bind_symbols(Table *sizes, const Node *input, const Type *actual)
 {
-    const Type *declared = &node_result(feed->input, 0)->fact.type;
-    for (int axis = 0; axis < declared->rank; axis++)
-        if (dim_is_symbol(declared->dims[axis]))
-            table_put(sizes, symbol_key(declared->dims[axis], sizes->arena),
-                      (void *)&feed->tensor->type.dims[axis]);
+    const Type *declared = &node_result(input, 0)->fact.type;
+    for (int axis = 0; axis < declared->rank && axis < actual->rank; axis++)
+        if (dim_is_symbol(declared->dims[axis]) && dim_is_number(actual->dims[axis]))
+            table_put(sizes, symbol_key(declared->dims[axis], sizes->arena), (void *)&actual->dims[axis]);
 }
 
 static void apply_bound_symbols(Type *type, const Type *symbolic, const Table *sizes)
@@ -203,20 +208,23 @@ static Status invent_rest(Feeds *feeds, const bool *fed, const Graph *graph, con
 {
     const bool *needed = graph_needed(graph, arena);
     Table sizes = {.arena = arena};
+    for (int i = 0; guess->narrowed && i < graph->inputs.count; i++)
+        if (guess->narrowed[i])
+            bind_symbols(&sizes, graph->inputs.at[i], guess->narrowed[i]);
     EACH (feed, feeds->all)
-        bind_symbols(&sizes, feed);
+        bind_symbols(&sizes, feed->input, &feed->tensor->type);
     int64_t most = budget->held + MOST_MADE_UP_BYTES;
     for (int i = 0; i < graph->inputs.count; i++) {
         const Node *input = graph->inputs.at[i];
         if (fed[input->id] || !needed[input->id] || node_operand(input, 0))
             continue;
-        Type type = guess_type(node_result(input, 0), NULL, guess);
+        Type type = guess_type(node_result(input, 0), guess->narrowed ? guess->narrowed[i] : NULL, guess);
         apply_bound_symbols(&type, &node_result(input, 0)->fact.type, &sizes);
         if (type_bytes(&type) < 0 || type_bytes(&type) > most - budget->held)
             return FAIL(err, GOPT_UNSUPPORTED, "input '%s' is too large to make up", input_name(input));
         TRY(spend(budget, input_name(input), &type, err));
         PUSH(arena, feeds->all, (Feed){input, guess_tensor(arena, type, guess, i)});
-        bind_symbols(&sizes, &feeds->all.at[feeds->all.count - 1]);
+        bind_symbols(&sizes, input, &feeds->all.at[feeds->all.count - 1].tensor->type);
     }
     return GOPT_OK;
 }

@@ -19,6 +19,11 @@ static inline Bytes bytes_of_text(const char *text)
     return (Bytes){(const uint8_t *)text, strlen(text)};
 }
 
+static inline bool bytes_start_with(Bytes bytes, const char *text)
+{
+    return bytes.size >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;
+}
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 extern const char in_memory[]; /* the path of what has none; known by its address */

@@ -131,11 +131,6 @@ static const char *advice_for(Bytes file, const Mark *marks)
     return marks->advice;
 }
 
-static bool starts_with(Bytes file, const char *magic)
-{
-    return has_mark(file, &(Mark){0, magic, strlen(magic), NULL});
-}
-
 /* Every binary model has a control character among its first tags. */
 static bool is_text(Bytes file)
 {
@@ -148,7 +143,7 @@ static bool is_text(Bytes file)
 
 static Bytes past_comments(Bytes text)
 {
-    if (starts_with(text, BYTE_ORDER_MARK))
+    if (bytes_start_with(text, BYTE_ORDER_MARK))
         bytes_take(&text, 3);
     for (bool in_comment = false; text.size; bytes_take(&text, 1)) {
         uint8_t c = text.data[0];
@@ -165,7 +160,7 @@ static bool sniff_text(FileKind *kind, Bytes text)
     while (length < text.size && (isalnum(text.data[length]) || text.data[length] == '_'))
         length++;
     for (int i = 0; i < COUNT_OF(first_words); i++) {
-        if (strlen(first_words[i].word) == length && starts_with(text, first_words[i].word)) {
+        if (strlen(first_words[i].word) == length && bytes_start_with(text, first_words[i].word)) {
             *kind = first_words[i].kind;
             return true;
         }
@@ -224,7 +219,7 @@ static bool is_onnx(const WireField *first, Bytes file)
 static bool is_graph_def(const WireField *first)
 {
     if (first->number == 4)
-        return starts_with(first->payload, "\x08");
+        return bytes_start_with(first->payload, "\x08");
     return first->number <= 2 && (!first->payload.size || starts_a_message(first->payload));
 }
 
@@ -249,11 +244,11 @@ static bool sniff_binary(FileKind *kind, Bytes file)
 
 static const char *advice_for_binary(Bytes file)
 {
-    if (starts_with(file, "PK\3\4")) {
+    if (bytes_start_with(file, "PK\3\4")) {
         bytes_take(&file, file.size > ARCHIVE_INDEX_SIZE ? file.size - ARCHIVE_INDEX_SIZE : 0);
         return advice_for(file, zip_marks);
     }
-    if (starts_with(file, "\x08") && wire_find(file, 2).number && wire_find(file, 2).type == WIRE_VARINT)
+    if (bytes_start_with(file, "\x08") && wire_find(file, 2).number && wire_find(file, 2).type == WIRE_VARINT)
         return "a lone ONNX tensor or some other protobuf message, not a model";
     return advice_for(file, binary_marks);
 }

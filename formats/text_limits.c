@@ -17,10 +17,9 @@ static bool starts_own_node(const uint8_t *at, const uint8_t *end)
 
 static bool starts_protobuf_node(const uint8_t *at, const uint8_t *end)
 {
-    static const char opening[] = "node {";
     while (at < end && (*at == ' ' || *at == '\t'))
         at++;
-    return (size_t)(end - at) >= sizeof opening - 1 && memcmp(at, opening, sizeof opening - 1) == 0;
+    return bytes_start_with((Bytes){at, end - at}, "node {");
 }
 
 Status text_check_limits(Bytes text, FileKind kind, Error *err)

@@ -4,8 +4,7 @@
 #include "graph/handle.h"
 #include "trainer/trainer.h"
 
-#define MAGIC "graphopt checkpoint "
-#define FIRST_LINE MAGIC "1\n"
+#define FIRST_LINE CHECKPOINT_MAGIC "1\n"
 
 enum { NUMBER = 8, HEAD = 2 * NUMBER, CHECKSUM = 4 }; /* in bytes */
 
@@ -58,7 +57,7 @@ static bool starts_with(Bytes bytes, const char *text)
 static Status unpack(int64_t *step, Parameters *parameters, Parameters *velocities, Bytes file, Arena *arena,
                      Error *err)
 {
-    if (!starts_with(file, MAGIC))
+    if (!starts_with(file, CHECKPOINT_MAGIC))
         return FAIL(err, GOPT_INVALID, "not a checkpoint of graphopt's");
     if (file.size < strlen(FIRST_LINE) + HEAD + CHECKSUM)
         return FAIL(err, GOPT_INVALID, "truncated");

@@ -17,6 +17,7 @@ typedef struct {
     Pairing pairing;
     SessionOptions options;
 
+    const Type **narrowed; /* by input of the original; see Guess */
     Feeds feeds;
     StandIns stand_ins;
     Witness witness;
@@ -52,6 +53,23 @@ static void find_unmoved_outputs(Trial *trial, Session *session, Arena *arena)
     }
 }
 
+/* A model with frozen shapes can only be compared at those. */
+static void find_narrowed_inputs(Trial *trial)
+{
+    const Graph *wide = trial->plan->original->main, *narrow = trial->plan->optimized->main;
+    trial->narrowed = NEW_ARRAY(trial->arena, const Type *, wide->inputs.count);
+    for (int i = 0; i < wide->inputs.count; i++) {
+        int twin = trial->pairing.inputs[i];
+        const Type *own = &node_result(wide->inputs.at[i], 0)->fact.type,
+                   *other = twin < 0 ? NULL : &node_result(narrow->inputs.at[twin], 0)->fact.type;
+        if (!other || type_count(own) >= 0 || type_count(other) < 0 || !types_compatible(own, other))
+            continue;
+        trial->narrowed[i] = other;
+        NOTE(trial, "the second model takes input '%s' only as %s", input_name(wide->inputs.at[i]),
+             type_text(other).chars);
+    }
+}
+
 /* Its session is gone before the other opens, since each holds packed weights. */
 static Status run_original(Trial *trial, const Guess *guess, Error *err)
 {
@@ -64,7 +82,9 @@ static Status run_original(Trial *trial, const Guess *guess, Error *err)
         trial->options.stand_in = NULL; /* what it stood in for has become other nodes */
     if (trial->plan->looks_inside)
         trial->observer = witness_start(&trial->witness, &trial->pairing, scratch);
-    TRY(inputs_bind(&trial->feeds, trial->plan->inputs, model, guess, trial->options.memory_limit, scratch,
+    Guess fitting = *guess;
+    fitting.narrowed = trial->narrowed;
+    TRY(inputs_bind(&trial->feeds, trial->plan->inputs, model, &fitting, trial->options.memory_limit, scratch,
                     err));
 
     Arena *brief = arena_child(scratch);
@@ -265,6 +285,8 @@ static Status compare(Trial *trial, Error *err)
     TRY(pair_models(&trial->pairing, original, trial->plan->optimized, trial->arena, err));
     if (trial->plan->options.factors != DT_F32)
         trial->pairing.coarsest = coarser_float(trial->pairing.coarsest, trial->plan->options.factors);
+    if (trial->plan->may_fix_sizes)
+        find_narrowed_inputs(trial);
     Status status = run_original_somehow(trial, err);
     if (is_the_machines_fault(status) ||
         (status != GOPT_OK && status != GOPT_UNSUPPORTED && !has_guessed(trial)))

@@ -11,6 +11,7 @@ typedef struct {
     RunOptions options;
     bool looks_inside; /* at every tensor: slow, but it names the first that differs, and sees through ties */
     const Model *unwritten; /* what `optimized` was read back from, or NULL */
+    bool may_fix_sizes;     /* `optimized` may take fewer shapes, which a note then says */
 } TrialPlan;
 
 typedef struct {

@@ -92,6 +92,8 @@ static Status verify(void *object, Arena *arena, const void *context, Error *err
     gopt_verify_options options;
     TRY(run_options_read(&plan.options, request->run, err));
     TRY(options_read(&options, sizeof options, request->options, err));
+    /* A pass or a writer fixes only the sizes that it was given, and then nothing is made up. */
+    plan.may_fix_sizes = !plan.inputs && !options.destination && !plan.optimized->made_by;
 
     Arena *scratch = arena_child(arena);
     Model *written = NULL;

@@ -191,8 +191,10 @@ const Value *witness_first_difference(const Witness *witness, const Value *end, 
     bool *seen = NEW_ARRAY(witness->arena, bool, graph->value_limit);
     LIST(const Value *) pending = {0};
     PUSH(witness->arena, pending, end);
-    for (int slot = 0; !end && witness->latest && slot < witness->latest->operands.count; slot++)
-        PUSH(witness->arena, pending, node_operand(witness->latest, slot));
+    /* If the run stopped before its first node, the latest is still the original's. */
+    const Node *stopped = !end && witness->latest && witness->latest->graph == graph ? witness->latest : NULL;
+    for (int slot = 0; stopped && slot < stopped->operands.count; slot++)
+        PUSH(witness->arena, pending, node_operand(stopped, slot));
 
     const Value *first = NULL;
     while (pending.count > 0) {

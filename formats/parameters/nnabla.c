@@ -56,13 +56,17 @@ Status parameters_write(const Parameters *set, Output *output, Arena *scratch, E
 
 static Status load(void *object, Arena *arena, const void *path, Error *err)
 {
-    static const char hdf5[] = "\x89HDF";
     Parameters *set = object;
     Arena *scratch = arena_child(arena);
     Bytes file;
     set->path = arena_printf(arena, "%s", (const char *)path);
     TRY(file_map(&file, scratch, path, err));
-    if (file.size >= strlen(hdf5) && memcmp(file.data, hdf5, strlen(hdf5)) == 0)
+    if (bytes_start_with(file, CHECKPOINT_MAGIC))
+        return FAIL(err, GOPT_USAGE,
+                    "%s: a checkpoint, which only train resumes from; its weights go to parameters.protobuf "
+                    "when training ends",
+                    set->path);
+    if (bytes_start_with(file, "\x89HDF"))
         return FAIL(err, GOPT_UNSUPPORTED, "%s: an HDF5 file; save the parameters as .protobuf", set->path);
     Status status = parameters_unpack(set, file, arena, err);
     arena_free(scratch);

@@ -22,6 +22,8 @@ Parameter *parameters_put(Parameters *set, const char *name, const Tensor *tenso
                           Arena *arena);
 Parameter *parameters_get(const Parameters *set, const char *name); /* NULL if there is none */
 
+#define CHECKPOINT_MAGIC "graphopt checkpoint " /* the trainer's, which users mistake for parameters */
+
 /* nnabla.c */
 Status parameters_unpack(Parameters *set, Bytes wire, Arena *arena, Error *err);
 Status parameters_write(const Parameters *set, Output *output, Arena *scratch, Error *err);

@@ -74,7 +74,7 @@ static int iterations_of(const json_t *object)
 static Status read_own(Recording *recording, const json_t *root, Error *err)
 {
     if (amount_of(root, "version") != COST_GRAPH_VERSION)
-        return FAIL(err, GOPT_INVALID, "this graphopt reads cost graphs of version %d, not %g",
+        return FAIL(err, GOPT_UNSUPPORTED, "this graphopt reads cost graphs of version %d, not %g",
                     COST_GRAPH_VERSION, amount_of(root, "version"));
     const json_t *nodes = json_object_get(root, "nodes"), *machine = json_object_get(root, "machine"), *node;
     size_t i;

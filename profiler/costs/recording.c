@@ -83,7 +83,7 @@ Status recording_read(Recording *recording, const char *path, Arena *arena, Erro
     Bytes text = recording->time.median > 0 ? (Bytes){0} : json_within(file);
     Status status = text.size > 0 ? read_json(recording, text, err) : GOPT_OK;
     if (status != GOPT_OK)
-        return FAIL_IN(err, status == GOPT_NO_MEMORY ? status : GOPT_INVALID, "%s", path);
+        return FAIL_IN(err, status, "%s", path);
     if (recording->time.median > 0)
         return GOPT_OK;
     return FAIL(err, GOPT_INVALID,

@@ -182,6 +182,13 @@ TEST(a_wrong_request_is_status_2)
     assert_refused(GRAPHOPT("inspect", EXAMPLE, "-o", "out.onnx"), 2, "does not go with this command");
     assert_refused(GRAPHOPT(EXAMPLE, "-o", "out.onnx", "--trace=out.onnx"), 2, "would overwrite the model");
     assert_refused(GRAPHOPT(EXAMPLE, "--trace=both.pb", "--cost-graph", "both.pb"), 2, "a file each");
+    assert_refused(GRAPHOPT(EXAMPLE, "--trace=both.pb", "--cost-graph", "./both.pb"), 2, "a file each");
+    assert_refused(GRAPHOPT(EXAMPLE, "-o", "z.pb", "--cost-graph", "./z.pb"), 2, "would overwrite the model");
+    assert_refused(GRAPHOPT(EXAMPLE, "-o", "-"), 2, "-o needs a file");
+    assert_refused(GRAPHOPT("optimize", EXAMPLE), 2, "graphopt MODEL -o OUT");
+    assert_refused(GRAPHOPT(scratch_file("long.gopt", BYTES("graphopt 1\nk = Input : i64[]\ny = Neg(k)\n")),
+                            "--input", "k=9007199254740993"),
+                   2, "in a .npy file");
 }
 
 /* A build without the toolkit names that instead. */
@@ -208,6 +215,20 @@ TEST(an_unwritable_output_leaves_nothing)
     assert_refused(GRAPHOPT(EXAMPLE, "-o", under_a_file, "--trace"), 3, "out.onnx: cannot");
     assert_refused(GRAPHOPT(EXAMPLE, "-o", "out.onnx", "--trace=absent/trace.json"), 3,
                    "absent/trace.json: cannot");
+    /* Before the run, which would miss its input. */
+    assert_refused(GRAPHOPT("run", EXAMPLE, "--out-dir", under_a_file), 3, "out.onnx: cannot");
+}
+
+TEST(no_report_lands_on_a_part_of_the_model)
+{
+    const char *folder = scratch_path("servable"), *graph = scratch_path("servable/saved_model.pb");
+    assert_done(GRAPHOPT(SOURCE_DIR "/tests/data/containers/saved_model", "-o", folder), "");
+    Bytes before = file_content(graph);
+    assert_refused(GRAPHOPT(folder, "--cost-graph", graph), 2, "would overwrite the model");
+    assert_refused(GRAPHOPT(graph, "--metrics", scratch_path("servable/variables/variables.index")), 2,
+                   "would overwrite the model");
+    assert_bytes_equal(file_content(graph), before);
+    assert_done(GRAPHOPT(folder, "--trace", scratch_path("servable/trace.json")), "");
 }
 
 TEST(a_full_disk_takes_back_the_reports)
@@ -217,8 +238,16 @@ TEST(a_full_disk_takes_back_the_reports)
                      BYTES("graphopt 1\nx = Input : f32[]\nw = Const(f32[9000]{random 1})\ny = Add(x, w)\n"));
     limit_file_size(20000);
     Outcome outcome = GRAPHOPT(model, "-o", "out.gopt", "--trace", "--cost-graph", "costs.pb");
+    const char *old = scratch_file("earlier/metrics.json", BYTES("yesterday's"));
+    Outcome over_old = GRAPHOPT(model, "-o", "out.gopt", "--metrics", old);
     limit_file_size(0);
     assert_refused(outcome, 3, "out.gopt: cannot");
+    assert_refused(over_old, 3, "out.gopt: cannot");
+    assert_string_equal(file_text(old), "yesterday's");
+
+    assert_done(GRAPHOPT(model, "--metrics", old), "");
+    assert_contains(file_text(old), "transposes");
+    assert_string_equal(folder_text(scratch_path("earlier")), "metrics.json");
 }
 
 /* libgomp tells its settings each time that it is loaded. */
@@ -346,6 +375,7 @@ RUN_TESTS(cmocka_unit_test(help_and_version), cmocka_unit_test(the_manual_has_ev
           cmocka_unit_test(a_bad_file_is_status_3), cmocka_unit_test(a_wrong_request_is_status_2),
           cmocka_unit_test(an_op_that_cannot_run_is_status_4), cmocka_unit_test(a_missing_gpu_is_status_4),
           cmocka_unit_test(an_unwritable_output_leaves_nothing),
+          cmocka_unit_test(no_report_lands_on_a_part_of_the_model),
           cmocka_unit_test(a_full_disk_takes_back_the_reports),
           cmocka_unit_test(threads_spin_briefly_unless_the_user_chose),
           cmocka_unit_test(verify_compares_any_two_models),

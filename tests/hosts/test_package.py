@@ -1,6 +1,7 @@
 import gc
 import json
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -137,6 +138,12 @@ def test_a_session_keeps_to_its_memory_limit():
     assert session.run({"x": [1]})["y"] == [-1]
     with pytest.raises(MemoryError, match="memory limit"):
         session.run({"x": np.ones(1 << 20, np.float32)})
+
+
+def test_a_saved_model_named_by_its_graph_is_written_beside_its_folder(tmp_path):
+    shutil.copytree(ROOT / "tests/data/containers/saved_model", tmp_path / "net")
+    assert graphopt.optimize(tmp_path / "net/saved_model.pb", verify=False) == tmp_path / "net_optimized"
+    assert (tmp_path / "net_optimized/variables").is_dir()
 
 
 def test_threads_may_share_a_session():

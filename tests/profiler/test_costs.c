@@ -81,7 +81,6 @@ TEST(other_files_are_refused_with_the_cause)
         {"step_stats { unknown { ", "it has no times"},
         {"[{\"name\": \"nodes\", \"value\": 3}]", "it has no times"},
         {"{\"format\":\n\"graphopt-cost-graph\", ", "line 2"},
-        {"{\"format\": \"graphopt-cost-graph\", \"version\": 2}", "version 1, not 2"},
         {"{\"format\": \"graphopt-cost-graph\", \"version\": 1, \"nodes\": [{\"name\": \"a\"}]}",
          "node 0 lacks"},
     };
@@ -89,6 +88,8 @@ TEST(other_files_are_refused_with_the_cause)
     for (int i = 0; i < COUNT_OF(cases); i++)
         assert_fails(recording_read(&recording, file_of(cases[i][0]), test_arena(), &err), GOPT_INVALID,
                      cases[i][1]);
+    const char *later = file_of("{\"format\": \"graphopt-cost-graph\", \"version\": 2}");
+    assert_fails(recording_read(&recording, later, test_arena(), &err), GOPT_UNSUPPORTED, "version 1, not 2");
 }
 
 static const char *cost_graph_of(const char *machine, const char *nodes)

@@ -114,6 +114,12 @@ TEST(mistakes_are_named_and_cost_no_checkpoint)
     assert_contains(graphopt(2, "train example:logistic:train --input x=x.npy"), "data for input 'label'");
     assert_contains(graphopt(2, "train " ON_POINTS "--learning-rate fast"), "not 'fast'");
     assert_contains(graphopt(3, "train " ON_POINTS "--out-dir x.npy"), "x.npy");
+    assert_contains(graphopt(0, "train " ON_POINTS "--steps 1 --out-dir one"), "step 1 of 1");
+    assert_contains(graphopt(2, "example:logistic --parameters one/checkpoint"), "parameters.protobuf");
+    scratch_file(
+        "mish.gopt",
+        BYTES("graphopt 1\nx = Input : f32[N,2]\nw = Const(f32[2]{1, 2})\np = Mul(x, w)\nloss = Mish(p)\n"));
+    assert_null(strstr(graphopt(4, "train mish.gopt --input x=x.npy --steps 1 -o mish.pb"), "step 1"));
     scratch_file("foreign/checkpoint", BYTES("someone else's"));
     assert_contains(graphopt(3, "train " ON_POINTS "--out-dir foreign"), "not a checkpoint");
     assert_string_equal(file_text("foreign/checkpoint"), "someone else's");

@@ -93,6 +93,27 @@ TEST(more_than_rounding_is_no_tie)
                  GOPT_MISMATCH, "elements differ");
 }
 
+TEST(sizes_that_the_second_model_fixes_are_used_and_told)
+{
+    gopt_verification *verdict = NULL;
+    assert_ok(verify_texts(&verdict, "a = Input : f32[N,3]; b = Input : f32[N,3]; y = Sub(a, b)",
+                           "a = Input : f32[N,3]; b = Input : f32[7,3]; y = Sub(a, b)", &err));
+    assert_int_equal(verdict->coverage, GOPT_COVERED_PARTLY);
+    assert_contains(verdict->notes[0], "input 'b' only as f32[7,3]");
+    gopt_verification_free(verdict);
+}
+
+TEST(a_model_that_rejects_the_input_differs)
+{
+    Text original = {.arena = test_arena()};
+    text_printf(&original, "t0 = Input : f32[2,3]");
+    for (int i = 1; i < 20000; i++) /* so that its values' ids are far past the other's */
+        text_printf(&original, "; t%d = Neg(t%d)", i, i - 1);
+    gopt_verification *verdict = NULL;
+    assert_fails(verify_texts(&verdict, original.chars, "x = Input : f32[3,2]; y = Neg(x)", &err),
+                 GOPT_MISMATCH, "takes f32[3,2]");
+}
+
 TEST(unrelated_models_are_paired_by_name_or_else_by_place)
 {
     static const char *const original =
@@ -118,4 +139,6 @@ RUN_TESTS(cmocka_unit_test(the_pass_and_the_first_tensor_are_named),
           cmocka_unit_test(an_opaque_node_is_known_again_once_it_is_inlined),
           cmocka_unit_test(near_ties_are_seen_through_and_told),
           cmocka_unit_test(more_than_rounding_is_no_tie),
+          cmocka_unit_test(sizes_that_the_second_model_fixes_are_used_and_told),
+          cmocka_unit_test(a_model_that_rejects_the_input_differs),
           cmocka_unit_test(unrelated_models_are_paired_by_name_or_else_by_place))
