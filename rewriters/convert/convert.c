@@ -228,7 +228,8 @@ static Status choose_opset(PassRun *run, Format format)
     if (asked && (asked < OLDEST_OPSET || asked > NEWEST_OPSET))
         return FAIL(run->err, GOPT_UNSUPPORTED, "%s: it can be converted to the opsets %d to %d",
                     run->model->path, OLDEST_OPSET, NEWEST_OPSET);
-    run->model->opset = format == FORMAT_TENSORFLOW ? 0 : asked ? asked : own ? own : DEFAULT_OPSET;
+    int otherwise = !own ? DEFAULT_OPSET : own < OLDEST_OPSET ? OLDEST_OPSET : own;
+    run->model->opset = format == FORMAT_TENSORFLOW ? 0 : asked ? asked : otherwise;
     return GOPT_OK;
 }
 

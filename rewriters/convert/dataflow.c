@@ -17,6 +17,7 @@ typedef struct Region {
     Op op; /* that it becomes */
     LIST(Node *) merges;
     Node *condition; /* a frame's LoopCond */
+    Value *entry;    /* one that a Switch or an Enter hands into it */
 } Region;
 
 typedef struct {
@@ -157,6 +158,9 @@ static bool place_node(Regions *regions, Node *node)
                          node->op == OP_SWITCH ? 2 : node->results.count,
                          node->op == OP_SWITCH ? OP_IF : OP_CASE};
         regions->of_value[(*result)->id] = decides ? subregion(regions, branch, "") : region;
+        Region *entered = regions->of_value[(*result)->id];
+        if (entered && !entered->entry)
+            entered->entry = *result;
     }
     return true;
 }
@@ -272,10 +276,14 @@ static void fill_body(Extraction *extraction, Body *body, const Region *region, 
     arena_free(scratch);
 }
 
-static Node *finish_extraction(Extraction *extraction, Op op, Value *decider)
+static Node *finish_extraction(Extraction *extraction, const Region *region)
 {
     Rewriter *rewriter = &extraction->regions->rewriter;
-    Node *node = BUILD(rewriter, op, decider);
+    /* Its operands may all lie further out, so a control edge keeps it in the enclosing region. */
+    const Value *pivot = region->parent ? EMIT(rewriter, OP_IDENTITY, region->parent->entry) : NULL;
+    Node *node = BUILD(rewriter, region->op, region->decider);
+    if (pivot)
+        node_add_control(node, pivot->producer);
     EACH (operand, extraction->operands)
         node_add_operand(node, *operand);
     for (int i = 0; i < extraction->count; i++)
@@ -300,7 +308,7 @@ static void extract_decision(Regions *regions, Node *merge, int limit, Successio
         Body *body = &extraction.bodies[branch->op == OP_IF ? !branch->port : branch->port];
         fill_body(&extraction, body, branch, (Values){&(*use)->value, 1}, limit);
     }
-    Node *node = finish_extraction(&extraction, first->op, first->decider);
+    Node *node = finish_extraction(&extraction, first);
     PUSH(regions->scratch, *successions, (Succession){node_result(merge, 0), node_result(node, 0)});
 }
 
@@ -319,7 +327,7 @@ static void extract_loop(Regions *regions, const Region *frame, int limit, Succe
     fill_body(&extraction, step, frame, next, limit);
     for (int i = next.count; i < step->inputs.count; i++)
         PUSH(regions->scratch, step->outputs, step->inputs.at[i]);
-    Node *loop = finish_extraction(&extraction, OP_WHILE, NULL);
+    Node *loop = finish_extraction(&extraction, frame);
     while (loop->results.count < loop->operands.count)
         node_add_result(loop);
     EACH_NODE (node, regions->rewriter.graph)

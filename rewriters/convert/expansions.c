@@ -190,8 +190,8 @@ static const Expansion expansions[] = {
     {OP_EYE_LIKE, TENSORFLOW, expand_band},
     {OP_BAND_PART, ONNX, expand_band},
 
-    {OP_RELU_GRAD, BOTH, AS("Where(Greater(x, 0), dy, 0)")},
-    {OP_RELU6_GRAD, BOTH, AS("Where(And(Greater(x, 0), Less(x, 6)), dy, 0)")},
+    {OP_RELU_GRAD, BOTH, AS("Mul(dy, Where(Greater(x, 0), 1, 0))")},
+    {OP_RELU6_GRAD, BOTH, AS("Mul(dy, Where(And(Greater(x, 0), Less(x, 6)), 1, 0))")},
     {OP_LEAKY_RELU_GRAD, BOTH, AS("Where(Greater(x, 0), dy, Mul(dy, alpha))")},
     {OP_SOFTPLUS_GRAD, BOTH, AS("Mul(dy, Sigmoid(x))")},
     {OP_SOFTSIGN_GRAD, BOTH, AS("Div(dy, Square(Add(Abs(x), 1)))")},

@@ -168,10 +168,13 @@ Verdict expand_mean_variance_norm(Rewriter *rewriter)
     unsigned axes = known_axis_set(root_operand(rewriter, 1), rank_of(root_operand(rewriter, 0)));
     if (!axes)
         return decline(rewriter, FED_OPERAND);
+    /* No epsilon hides the rounding of the mean, so that is taken out by a second one. */
+    Value *over = emit_axes(rewriter, axes),
+          *centered = FORMULA(rewriter, "Sub(x, ReduceMean(x, over))", {"over", over});
     return replace_root(
         rewriter,
         FORMULA(rewriter, "Div(d=Sub(x, ReduceMean(x, over)), Add(Sqrt(ReduceMean(Square(d), over)), 1e-9))",
-                {"over", emit_axes(rewriter, axes)}));
+                {"x", centered}, {"over", over}));
 }
 
 Verdict expand_lrn(Rewriter *rewriter)

@@ -59,6 +59,19 @@ static Value *emit_cropped(Rewriter *rewriter, Value *x, Amounts *amounts)
     return x;
 }
 
+/* A negative amount that is more than the axis holds goes on into the padding at its other end. */
+static void shorten_long_crops(Rewriter *rewriter, const Value *x, Amounts *amounts)
+{
+    for (int axis = 0; amounts->is_known && axis < rank_of(x); axis++) {
+        Dim head = amount_of(amounts->before[axis]), tail = amount_of(amounts->after[axis]),
+            size = size_of(x, axis);
+        if (!dim_is_number(size) || (head >= -size && tail >= -size))
+            continue;
+        amounts->before[axis] = INTS(rewriter, -size);
+        amounts->after[axis] = INTS(rewriter, size + head + tail);
+    }
+}
+
 /* Each place of the result is gathered from the one that it repeats. */
 static Value *emit_repeated(Rewriter *rewriter, Value *x, const Amounts *amounts)
 {
@@ -103,7 +116,11 @@ Verdict expand_pad(Rewriter *rewriter)
     Amounts amounts = {0};
     if (!read_amounts(rewriter, &amounts))
         return decline(rewriter, FED_OPERAND);
-    if (!is_for_onnx(rewriter))
+    bool fills = attr_is(root, "mode", "constant");
+    if (fills)
+        shorten_long_crops(rewriter, x, &amounts);
+    /* What is repeated is what the crops leave. */
+    if (!is_for_onnx(rewriter) || (!fills && (amounts.is_known || !has_kernel(rewriter, x, &amounts))))
         x = emit_cropped(rewriter, x, &amounts);
     if (!has_kernel(rewriter, x, &amounts))
         return replace_root(rewriter, emit_repeated(rewriter, x, &amounts));

@@ -81,6 +81,22 @@ static Value *emit_counted_shares(Rewriter *rewriter, const Window *asked, const
     return emit_unpadded_pool(rewriter, emit_window_pads(rewriter, ones, &rest, NULL), asked);
 }
 
+static bool may_see_only_padding(const Window *window)
+{
+    for (int i = 0; i < window->spatial; i++) {
+        const WindowAxis *axis = &window->axis[i];
+        if (axis->input == 0 || axis->dilation > 1 || axis->before >= axis->kernel ||
+            axis->after >= axis->kernel)
+            return true;
+    }
+    return false;
+}
+
+static bool is_rectified(const Value *x)
+{
+    return value_is(value_is(x, OP_TRANSPOSE) ? node_operand(x->producer, 0) : x, OP_RELU);
+}
+
 static bool drop_indices(Rewriter *rewriter)
 {
     if (result_is_read(rewriter->root, 1))
@@ -112,9 +128,10 @@ Verdict pool_to_tensorflow(Rewriter *rewriter)
         return set_automatic_padding(root, has_pads(&padded)), NO_MATCH;
 
     Value *x = root_operand(rewriter, 0);
-    bool needs_lowest = root->op == OP_MAX_POOL && !value_is(x, OP_RELU) &&
-                        !(value_is(x, OP_TRANSPOSE) && value_is(node_operand(x->producer, 0), OP_RELU));
+    bool needs_lowest = root->op == OP_MAX_POOL && (!is_rectified(x) || may_see_only_padding(&padded));
     Value *shares = root->op == OP_AVG_POOL ? emit_counted_shares(rewriter, &window, &padded) : NULL;
+    if (shares && may_see_only_padding(&padded)) /* the mean of nothing is 0 */
+        shares = FORMULA(rewriter, "Where(Equal(x, 0), 1, x)", {"x", shares});
     x = emit_window_pads(rewriter, x, &padded,
                          needs_lowest ? emit_like(rewriter, x, lowest_of(dtype_of(x))) : NULL);
     Value *y = emit_unpadded_pool(rewriter, x, &window);

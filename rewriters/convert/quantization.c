@@ -25,12 +25,12 @@ static Value *emit_parameter(Rewriter *rewriter, int slot, DType dtype)
     return emit_gathered(rewriter, parameter, blocks, axis);
 }
 
-/* Whole numbers in f32, plus the zero point, into the range of a narrow integer type. */
+/* Whole numbers in f32, plus the zero point, into the range of a narrow integer type. NaN goes lowest. */
 static Value *emit_saturated(Rewriter *rewriter, Value *steps, Value *zero, DType dtype)
 {
     double span = ldexp(1, 8 * (int)dtype_size(dtype)), low = dtype_is_unsigned(dtype) ? 0 : -span / 2;
-    Value *level = FORMULA(rewriter, "Min(Max(Add(x, zero), low), high)", {"x", steps}, {"zero", zero},
-                           {"low", emit_like(rewriter, steps, low)},
+    Value *level = FORMULA(rewriter, "Where(Greater(s=Add(x, zero), low), Min(s, high), low)", {"x", steps},
+                           {"zero", zero}, {"low", emit_like(rewriter, steps, low)},
                            {"high", emit_like(rewriter, steps, low + span - 1)});
     return emit_cast(rewriter, level, dtype);
 }

@@ -349,6 +349,8 @@ Verdict expand_grid_sample(Rewriter *rewriter)
     if (attr_is(root, "mode", "cubic") || attr_is(root, "padding", "reflection") || rank > MAX_SPATIAL + 2 ||
         !dtype_is_float(dtype_of(x)))
         return decline(rewriter, "it is cubic, reflects, or samples integers");
+    if (type_count(&x->fact.type) == 0)
+        return decline(rewriter, "its image is empty");
     Neighbour neighbours[MAX_SPATIAL][2];
     for (int axis = 2; axis < rank; axis++)
         count = find_neighbours(rewriter, neighbours[axis - 2], axis);

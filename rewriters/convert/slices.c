@@ -119,6 +119,15 @@ static bool is_masked(const Node *node, const char *mask, int subscript)
     return (uint64_t)attr_int(node, mask) >> subscript & 1;
 }
 
+/* Going backward from there Python gives nothing, and ONNX the first element. */
+static bool may_start_before(const Value *start, Dim stride, Dim size)
+{
+    Dim first = only_entry(start);
+    if (dim_is_number(stride) && stride > 0)
+        return false;
+    return !dim_is_number(first) || first < (dim_is_number(size) ? -size : -1);
+}
+
 /* False if the step's sign is needed and unknown. */
 static bool add_python_range(Rewriter *rewriter, Ranges *ranges, int axis, int subscript)
 {
@@ -138,6 +147,11 @@ static bool add_python_range(Rewriter *rewriter, Ranges *ranges, int axis, int s
     bool starts_before = dim_is_number(size) && dim_is_number(only_entry(start)) && only_entry(start) < -size;
     if (dim_is_number(stride) && stride < 0 && (starts_before || only_entry(end) >= INT32_MAX))
         start = end = INTS(rewriter, 0);
+    else if (may_start_before(start, stride, size))
+        end = FORMULA(rewriter, "Where(And(Less(step, 0), Less(x, Neg(size))), 0, end)",
+                      {"x", emit_cast(rewriter, start, DT_I64)}, {"step", emit_cast(rewriter, step, DT_I64)},
+                      {"end", emit_cast(rewriter, end, DT_I64)},
+                      {"size", emit_size(rewriter, root_operand(rewriter, 0), axis)});
     add_range(rewriter, ranges, axis, start, end, step);
     return dim_is_number(stride) || (!from_start && !to_end);
 }

@@ -56,6 +56,43 @@ TEST(pools)
     TO_ONNX(NULL, "x = Input : f32[1,3,4,5,2]; y = ExtractPatches(x, [1,2,3,2,1], [1,1,1,2,1]) layout=nhwc");
 }
 
+TEST(a_mean_of_nothing_but_padding)
+{
+    TO_TENSORFLOW(NULL, IMAGE "y = AvgPool(x, [1,1,2,1], [1,1,1,1]) pads=[1,1,1,1]");
+}
+
+TEST(a_maximum_of_nothing_but_padding)
+{
+    TO_TENSORFLOW(NULL, IMAGE "r = Relu(x); y = MaxPool(r, [1,1,1,2], [1,1,1,1]) pads=[1,1,0,0]");
+}
+
+TEST(a_pad_repeats_only_what_it_has_not_cropped)
+{
+    EACH_FORM (mode, "wrap", "reflect", "symmetric", "edge")
+        check("from.gopt", "to.onnx", TEXT(IMAGE "y = Pad(x, [-3,5], _, [1]) mode=%s", *mode), NULL);
+}
+
+TEST(a_pad_may_crop_its_own_padding)
+{
+    TO_TENSORFLOW(NULL, IMAGE "y = Pad(x, [0,3,0,0, 0,-5,0,0], 2.0)");
+}
+
+TEST(close_elements_keep_their_digits_when_normalized)
+{
+    TO_TENSORFLOW(NULL, "x = Input : f32[50,3]; a = Add(x, 30000.0); y = MeanVarianceNorm(a, [1])");
+}
+
+TEST(a_nan_is_quantized_to_the_lowest_level)
+{
+    TO_TENSORFLOW(NULL, IMAGE "n = Sqrt(x); y = Quantize(n, 0.25, i8[]{3}, 1)");
+}
+
+TEST(a_gradient_that_is_nan_stays_so)
+{
+    EACH_FORM (op, "ReluGrad", "Relu6Grad")
+        TO_ONNX(NULL, IMAGE "n = Sqrt(x); y = %s(n, x)", *op);
+}
+
 TEST(resize_coordinates)
 {
     EACH_FORM (mode, "nearest", "linear", "cubic") {
@@ -97,6 +134,12 @@ TEST(negative_steps_and_indices)
     TO_ONNX(NULL, IMAGE "u = Input : f32[2,2,7,6]; y = StridedSliceUpdate(x, [0,3], [2,0], [1,-2], u)");
 }
 
+TEST(a_backward_slice_may_start_before_an_axis_of_unknown_size)
+{
+    TO_ONNX(NULL, "x = Input : f32[N,3]; y = StridedSlice(x, [-50], [-100], [-1])");
+    TO_ONNX(NULL, "x = Input : f32[N,3]; y = StridedSlice(x, [-2], [-100], [-1])");
+}
+
 TEST(a_stack_is_multiplied_as_one_matrix)
 {
     TO_TENSORFLOW("Reshape MatMul Reshape", IMAGE "w = Const(f32[6,3]{random 1}); y = MatMul(x, w)");
@@ -129,6 +172,18 @@ TEST(dataflow_becomes_bodies)
 {
     TO_ONNX("If{Relu}{Neg} Abs", IMAGE
             "p = Input : bool[]; f, t = Switch(x, p); a = Relu(t); b = Neg(f); m = Merge(b, a); y = Abs(m)");
+}
+
+TEST(a_decision_among_constants_stays_in_its_branch)
+{
+    static const char *const text = "p = Input : bool[]; x = Input : f32[2]; k = Input : i32[]; f, t = "
+                                    "Switch(x, p); pivot = Identity(%s); "
+                                    "c = Const(f32[2]{1, 2}) after [pivot]; a, b = SwitchN(c, k); n = "
+                                    "Neg(b); inner = Merge(a, n); y = Merge(inner, %s)";
+    EACH_FORM (to, "to.pb", "to.onnx") {
+        check("from.gopt", *to, TEXT(text, "f", "t"), NULL);
+        check("from.gopt", *to, TEXT(text, "t", "f"), NULL);
+    }
 }
 
 TEST(pins_do_not_outlast_a_conversion)
@@ -177,12 +232,20 @@ TEST(a_tensor_list_becomes_a_tensor)
 RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
           cmocka_unit_test(a_tensor_list_becomes_a_tensor),
           cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
-          cmocka_unit_test(pools), cmocka_unit_test(resize_coordinates),
+          cmocka_unit_test(pools), cmocka_unit_test(a_mean_of_nothing_but_padding),
+          cmocka_unit_test(a_maximum_of_nothing_but_padding),
+          cmocka_unit_test(a_pad_repeats_only_what_it_has_not_cropped),
+          cmocka_unit_test(a_pad_may_crop_its_own_padding),
+          cmocka_unit_test(close_elements_keep_their_digits_when_normalized),
+          cmocka_unit_test(a_nan_is_quantized_to_the_lowest_level),
+          cmocka_unit_test(a_gradient_that_is_nan_stays_so), cmocka_unit_test(resize_coordinates),
           cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
           cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
           cmocka_unit_test(boxes), cmocka_unit_test(a_range_gets_scalars),
+          cmocka_unit_test(a_backward_slice_may_start_before_an_axis_of_unknown_size),
           cmocka_unit_test(a_stack_is_multiplied_as_one_matrix),
           cmocka_unit_test(unseeded_noise_is_still_compared), cmocka_unit_test(dataflow_becomes_bodies),
+          cmocka_unit_test(a_decision_among_constants_stays_in_its_branch),
           cmocka_unit_test(pins_do_not_outlast_a_conversion),
           cmocka_unit_test(a_softcap_comes_before_the_mask),
           cmocka_unit_test(a_sequence_is_read_from_its_source))

@@ -7,6 +7,7 @@
 #include "graph/census.h"
 #include "graph/public_type.h"
 #include "graph/random.h"
+#include "graph/shapes/layers.h"
 #include "graphopt/verify.h"
 #include "support/fences.h"
 #include "verifier/written.h"
@@ -235,6 +236,22 @@ static Status check_verifier(const RandomGraph *graph, const Model *right, Error
     return GOPT_OK;
 }
 
+/* docs/conversion.md has this assumption. The file then fails to run, and gives no wrong result. */
+static bool was_taken_for_one_group(const Route *route, const RandomGraph *graph, const Error *err)
+{
+    if (!route->options.destination || !strstr(err->message, "the input channels differ"))
+        return false;
+    Nodes nodes = model_needed_nodes(graph->model, graph->arena);
+    EACH (node, nodes) {
+        if ((*node)->op != OP_CONV || attr_int(*node, "groups") != 0)
+            continue;
+        const Type *image = &node_operand(*node, 0)->fact.type;
+        if (image->rank < 2 || !dim_is_number(image->dims[channel_axis_of(*node, image->rank)]))
+            return true;
+    }
+    return false;
+}
+
 Status route_check(const Route *route, Expectation *expectation, Error *err)
 {
     const RandomGraph *graph = expectation->graph;
@@ -257,7 +274,8 @@ Status route_check(const Route *route, Expectation *expectation, Error *err)
             return FAIL_IN(err, declined ? GOPT_UNSUPPORTED : GOPT_MISMATCH, "writing and reading");
     }
     if (run_and_check(route, model, expectation, err) != GOPT_OK)
-        return FAIL_IN(err, GOPT_MISMATCH, "running");
+        return FAIL_IN(err, was_taken_for_one_group(route, graph, err) ? GOPT_UNSUPPORTED : GOPT_MISMATCH,
+                       "running");
     return route->asks_verifier && !expectation->used_slack ? check_verifier(graph, pipeline.model, err)
                                                             : GOPT_OK;
 }
