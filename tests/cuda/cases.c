@@ -111,6 +111,7 @@ const char *const kernel_cases[] = {
     "y = AvgPool(#[1,2,5,6,5], [1,1,2,3,2], [1,1,2,2,2]) ceil_mode=1 count_padding=1 pads=[0,1,0,0,1,0]",
 
     "y = GlobalPool(#[2,5,7,3])",
+    "y = GlobalPool(f32[1,3,1,2]{nan, 1, -inf, -inf, 2, 3}) kind=max",
     "y = GlobalPool(#[2,7,13,37]) layout=nhwc kind=max",
     "y = ReduceMean(#[2,5,7,4,3], [1,2,4]) keep_dims=1",
     "y = ReduceMean(#[3,2011], [1])",

@@ -167,7 +167,6 @@ DEVICE double fold_start(FoldOp op)
     case FOLD_PRODUCT: return 1;
     case FOLD_LARGEST: return -INFINITY;
     case FOLD_SMALLEST: return INFINITY;
-    case FOLD_LARGEST_NUMBER: return -FLT_MAX;
     default: return 0;
     }
 }
@@ -186,7 +185,6 @@ DEVICE double fold_pair(FoldOp op, double a, double b)
     case FOLD_PRODUCT: return a * b;
     case FOLD_LARGEST: return a > b || a != a ? a : b;
     case FOLD_SMALLEST: return a < b || a != a ? a : b;
-    case FOLD_LARGEST_NUMBER: return b > a ? b : a;
     default: return a + b;
     }
 }

@@ -91,8 +91,7 @@ typedef enum {
     FOLD_EXPONENTIALS,
     FOLD_PRODUCT,
     FOLD_LARGEST,
-    FOLD_SMALLEST,
-    FOLD_LARGEST_NUMBER /* as a pool: it skips NaN, and starts from the lowest finite number */
+    FOLD_SMALLEST
 } FoldOp;
 
 /* Each of `count` results combines `size` elements, less the same element of the second read if there is one.

@@ -53,7 +53,7 @@ void plan_global_pool(Planner *planner)
 {
     bool mean = attr_is(planner->node, "kind", "average");
     if (mean || attr_is(planner->node, "kind", "max"))
-        fold_to_result(planner, mean ? FOLD_TOTAL : FOLD_LARGEST_NUMBER, mean, planner->call->out[0]->type);
+        fold_to_result(planner, mean ? FOLD_TOTAL : FOLD_LARGEST, mean, planner->call->out[0]->type);
 }
 
 void plan_bias_add_grad(Planner *planner)
