@@ -109,6 +109,9 @@ TEST(json_is_one_object)
     assert_int_equal(after, 1);
     assert_string_equal(coverage, "full");
     assert_string_equal(input, "image");
+    json_t *converted = parse_json(assert_done(GRAPHOPT(small_model(), "--json", "-o", "out.pb"), "out.pb"));
+    assert_string_equal(json_string_value(json_object_get(converted, "format")), "text");
+    assert_string_equal(json_string_value(json_object_get(converted, "output_format")), "tensorflow");
 
     Outcome failed = GRAPHOPT("--bogus", "--json");
     assert_int_equal(failed.status, 2);

@@ -78,6 +78,8 @@ def verify(
 
 def path_beside(source: AnyPath) -> Path:
     path = Path(source)
+    if path.name in ("saved_model.pb", "saved_model.pbtxt"):
+        path = path.parent
     if path.is_dir():
         path = Path(os.path.abspath(path))
         return path.with_name(f"{path.name.replace('.', '_')}_optimized")
