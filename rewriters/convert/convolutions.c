@@ -202,6 +202,8 @@ static Verdict transpose_by_spreading(Rewriter *rewriter, const Window *window, 
 {
     int spatial = window->spatial;
     Value *x = root_operand(rewriter, IMAGE), *w = root_operand(rewriter, FILTER);
+    if (type_count(&x->fact.type) == 0)
+        return decline(rewriter, "its image is empty");
     for (int i = 0; i < spatial; i++)
         x = emit_spread(rewriter, x, 1 + i, window->axis[i].stride);
     x = emit_margins(rewriter, x, window, gains, true);

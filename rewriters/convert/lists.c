@@ -240,9 +240,25 @@ static Status simplify_if(PassRun *run, bool changed)
     return pass_settle(run);
 }
 
+/* Equal empty lists may have been merged, and yet go on to hold items of different shapes. */
+static Verdict separate_readers(Rewriter *rewriter)
+{
+    const Node *root = rewriter->root;
+    int readers = 0;
+    EACH_USE (use, root_result(rewriter)) {
+        if (root->op != OP_LIST_RESERVE || use->reader->op == OP_SEQUENCE_LENGTH || readers++ == 0)
+            continue;
+        use_set(use, built(build_like(rewriter, root, 2,
+                                      (Value *[]){node_operand(root, 0), node_operand(root, 1)})));
+    }
+    return readers > 1 ? REWRITTEN : NO_MATCH;
+}
+
 /* All of them or none, since a body may be handed any. */
 static Status stack_lists(PassRun *run)
 {
+    if (rewrite_each(run, is_reserved_list, separate_readers) > 0)
+        TRY(pass_settle(run));
     Graphs graphs = model_graphs(run->model, run->scratch);
     EACH (graph, graphs)
         EACH_NODE (node, *graph)

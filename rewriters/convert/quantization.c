@@ -65,7 +65,7 @@ Verdict expand_dequantize(Rewriter *rewriter)
 
 Verdict expand_dynamic_quantize(Rewriter *rewriter)
 {
-    Value *x = root_operand(rewriter, 0);
+    Value *x = FORMULA(rewriter, "Where(IsNaN(x), 0, x)", {0}); /* the range is that of the numbers */
     unsigned all = axis_range(0, rank_of(x));
     Value *low = FORMULA(rewriter, "Min(x, 0)", {"x", emit_reduced(rewriter, OP_REDUCE_MIN, x, all, false)});
     Value *scale = FORMULA(rewriter, "Where(Equal(span=Sub(Max(x, 0), low), 0), 1, Div(span, 255))",

@@ -3,11 +3,30 @@
 #include "rewriters/convert/expansions.h"
 
 #include "executor/reference/layers.h"
+#include "graph/names.h"
 #include "graph/shapes/resize.h"
 
 #include <math.h>
 
 enum { REGION = 1, SCALES, SIZES, AXES, MOST_TAPS = 64 };
+
+static Value *given(const Rewriter *rewriter, int slot)
+{
+    Value *value = root_operand(rewriter, slot);
+    return value && type_count(&value->fact.type) != 0 ? value : NULL;
+}
+
+/* Which entry of the scales or the sizes is for that axis; -1 if none is. */
+static int entry_for_axis(const Rewriter *rewriter, int axis)
+{
+    Entries axes;
+    if (!known_entries(given(rewriter, AXES), &axes))
+        return axis;
+    for (int i = 0; i < axes.count; i++)
+        if (axes.at[i] == axis || axes.at[i] + rank_of(root_operand(rewriter, 0)) == axis)
+            return i;
+    return -1;
+}
 
 /* The root's image and result, with size 1 for an axis that is of unknown size and stays as it is. */
 typedef struct {
@@ -16,12 +35,19 @@ typedef struct {
     bool is_known;
 } Sizes;
 
+static bool is_scaled(const Rewriter *rewriter, int axis)
+{
+    const Value *scales = rewriter->root->op == OP_RESIZE ? given(rewriter, SCALES) : NULL;
+    int entry = scales ? entry_for_axis(rewriter, axis) : -1;
+    return entry >= 0 && tensor_float(scales->fact.constant, entry) != 1;
+}
+
 static Sizes sizes_of(const Rewriter *rewriter)
 {
     Sizes sizes = {root_operand(rewriter, 0)->fact.type, root_result(rewriter)->fact.type, 0, true};
     for (int axis = 0; axis < sizes.from.rank; axis++) {
         Dim *from = &sizes.from.dims[axis], *to = &sizes.to.dims[axis];
-        bool is_batch = axis == 0 && !dim_is_number(*from) && !dim_is_number(*to);
+        bool is_batch = axis == 0 && !dim_is_number(*from) && !dim_is_number(*to) && !is_scaled(rewriter, 0);
         if (!dim_is_number(*from) && (dims_equal(*from, *to) || is_batch))
             *from = *to = 1;
         sizes.resized |= (unsigned)!dims_equal(*from, *to) << axis;
@@ -171,24 +197,6 @@ static Places places_by_attributes(const Node *resize)
     return PLACES_OTHER;
 }
 
-static Value *given(const Rewriter *rewriter, int slot)
-{
-    Value *value = root_operand(rewriter, slot);
-    return value && type_count(&value->fact.type) != 0 ? value : NULL;
-}
-
-/* Which entry of the scales or the sizes is for that axis; -1 if none is. */
-static int entry_for_axis(const Rewriter *rewriter, int axis)
-{
-    Entries axes;
-    if (!known_entries(given(rewriter, AXES), &axes))
-        return axis;
-    for (int i = 0; i < axes.count; i++)
-        if (axes.at[i] == axis || axes.at[i] + rank_of(root_operand(rewriter, 0)) == axis)
-            return i;
-    return -1;
-}
-
 /* NULL for a scale that is no whole number, since TensorFlow takes the scale from the rounded size. */
 static Value *emit_new_size(Rewriter *rewriter, int axis)
 {
@@ -214,6 +222,18 @@ static int find_plane(const Sizes *sizes)
     return -1;
 }
 
+/* These coordinates take a lone sample from the first pixel, not from the middle. */
+static Value *emit_for_lone_sample(Rewriter *rewriter, Value *x, int axis, Value *size)
+{
+    Dim known = fact_element(&size->fact, 0);
+    if (!attr_is(rewriter->root, "coordinates", "pytorch_half_pixel") || given(rewriter, SCALES) ||
+        (dim_is_number(known) && known != 1))
+        return x;
+    Value *end =
+        FORMULA(rewriter, "Where(Equal(x, 1), 1, all)", {"x", size}, {"all", emit_size(rewriter, x, axis)});
+    return EMIT(rewriter, OP_SLICE, x, INTS(rewriter, 0), end, INTS(rewriter, axis));
+}
+
 static Verdict resize_as_image(Rewriter *rewriter, int plane, Places places)
 {
     Value *x = root_operand(rewriter, 0);
@@ -222,6 +242,8 @@ static Verdict resize_as_image(Rewriter *rewriter, int plane, Places places)
           *width = emit_new_size(rewriter, plane + 1);
     if (!height || !width)
         return decline(rewriter, UNKNOWN_SIZE);
+    x = emit_for_lone_sample(rewriter, rank == 3 ? x : emit_for_lone_sample(rewriter, x, plane, height),
+                             plane + 1, width);
     Value *image = emit_moved(rewriter, x, channels, rank - 1);
     Node *node = BUILD(rewriter, OP_RESIZE_IMAGE, rank == 3 ? emit_unsqueezed(rewriter, image, 1) : image,
                        emit_cast(rewriter, JOIN(rewriter, height, width), DT_I32));
@@ -232,6 +254,31 @@ static Verdict resize_as_image(Rewriter *rewriter, int plane, Places places)
     Value *y = emit_cast(rewriter, built(node), dtype_of(x));
     return replace_root(
         rewriter, emit_moved(rewriter, rank == 3 ? emit_squeezed(rewriter, y, 1) : y, rank - 1, channels));
+}
+
+/* Where only the run can tell that an axis keeps its size, the image is multiplied by a 1 that is gathered at
+ * the difference. Any other size then stops the run, and gives no wrong result. */
+static void check_kept_axes(Rewriter *rewriter, const Sizes *sizes)
+{
+    Value *x = root_operand(rewriter, 0), *miss = NULL;
+    for (int axis = 0; axis < sizes->from.rank; axis++) {
+        int entry = entry_for_axis(rewriter, axis);
+        if (sizes->resized >> axis & 1 || entry < 0 ||
+            dims_equal(size_of(x, axis), size_of(root_result(rewriter), axis)))
+            continue;
+        Value *own =
+            FORMULA(rewriter, "Abs(Sub(x, size))", {"x", emit_entry(rewriter, given(rewriter, SIZES), entry)},
+                    {"size", emit_size(rewriter, x, axis)});
+        miss = miss ? EMIT(rewriter, OP_ADD, miss, own) : own;
+    }
+    if (!miss)
+        return;
+    Tensor *one = tensor_new(rewriter->arena, TYPE_OF(dtype_of(x), 1));
+    tensor_set_int(one, 0, 1);
+    Value *factor = emit_gathered(rewriter, emit_tensor(rewriter, one), emit_single(rewriter, miss), 0);
+    node_claim_name(factor->producer, &rewriter->names,
+                    arena_printf(rewriter->arena, "%s/keeps_batch_and_channels", node_label(rewriter->root)));
+    node_set_operand(rewriter->root, 0, EMIT(rewriter, dtype_of(x) == DT_BOOL ? OP_AND : OP_MUL, x, factor));
 }
 
 Verdict resize_to_tensorflow(Rewriter *rewriter)
@@ -252,9 +299,10 @@ Verdict resize_to_tensorflow(Rewriter *rewriter)
         !dim_is_number(sizes.to.dims[1]))
         sizes.resized &= ~axis_range(1, 2);
     for (int axis = 0; scales && !sizes.is_known && axis < sizes.from.rank; axis++)
-        if (entry_for_axis(rewriter, axis) < 0 ||
-            tensor_float(scales->fact.constant, entry_for_axis(rewriter, axis)) == 1)
+        if (!is_scaled(rewriter, axis))
             sizes.resized &= ~(1U << axis);
+    if (!scales)
+        check_kept_axes(rewriter, &sizes);
     int plane = has_kernel ? find_plane(&sizes) : -1;
     if (!sizes.is_known) {
         Places places = plane < 0 || attr_int(root, "antialias") ? PLACES_OTHER : places_by_attributes(root);

@@ -3,6 +3,8 @@
 #include "support/converting.h"
 #include "support/fusing.h"
 
+#include "graph/public_type.h"
+
 /* `ops` are those of the result, or NULL. */
 static void check(const char *from, const char *to, const char *text, const char *ops)
 {
@@ -85,12 +87,49 @@ TEST(close_elements_keep_their_digits_when_normalized)
 TEST(a_nan_is_quantized_to_the_lowest_level)
 {
     TO_TENSORFLOW(NULL, IMAGE "n = Sqrt(x); y = Quantize(n, 0.25, i8[]{3}, 1)");
+    TO_TENSORFLOW(NULL, IMAGE "n = Sqrt(x); y, scale, zero = DynamicQuantize(n)");
 }
 
 TEST(a_gradient_that_is_nan_stays_so)
 {
     EACH_FORM (op, "ReluGrad", "Relu6Grad")
         TO_ONNX(NULL, IMAGE "n = Sqrt(x); y = %s(n, x)", *op);
+}
+
+TEST(pytorchs_lone_sample_is_the_first_pixel)
+{
+    TO_TENSORFLOW(NULL, "x = Input : f32[2,4,4,W]; y = Resize(x, _, _, [2,4,1,5]) mode=linear "
+                        "coordinates=pytorch_half_pixel");
+}
+
+TEST(a_first_axis_of_unknown_size_may_be_resized)
+{
+    TO_TENSORFLOW(NULL,
+                  "x = Input : f32[1,N,3,2]; t = Transpose(x, [1,0,2,3]); y = Resize(t, _, f32[4]{1,1,2,2})");
+    const Model *result,
+        *model = model_from_file("x = Input : f32[N,2,3,2]; y = Resize(x, _, f32[4]{2,1,2,1})", "a.onnx");
+    assert_fails(
+        convert_model(&result, model, (gopt_optimize_options){.destination = "b.pb"}, test_arena(), &err),
+        GOPT_UNSUPPORTED, "a size is unknown");
+}
+
+TEST(fed_sizes_that_change_the_channels_stop_the_run)
+{
+    const Model *result,
+        *model = model_from_file(
+            "x = Input : f32[N,2,3,3]; s = Input : i64[4]; y = Resize(x, _, _, s) mode=linear", "a.onnx");
+    for (int64_t channels = 2; channels <= 3; channels++) {
+        gopt_inputs *inputs = NULL;
+        gopt_tensor sizes =
+            tensor_to_public(tensor_int_vector(test_arena(), DT_I64, 4, (int64_t[]){2, channels, 5, 4}));
+        assert_ok(gopt_inputs_new(&inputs, &err));
+        assert_ok(gopt_inputs_add_tensor(inputs, "s", &sizes, &err));
+        gopt_optimize_options options = {.inputs = inputs, .destination = "b.pb"};
+        assert_fails(convert_model(&result, model, options, test_arena(), &err),
+                     channels == 2 ? GOPT_OK : GOPT_MISMATCH,
+                     channels == 2 ? "" : "keeps_batch_and_channels");
+        gopt_inputs_free(inputs);
+    }
 }
 
 TEST(resize_coordinates)
@@ -216,6 +255,17 @@ TEST(a_loop_that_carries_a_sequence_is_unrolled)
                   "y = ConcatSequence(t, 0)");
 }
 
+TEST(one_empty_list_may_start_several)
+{
+    const Model *result,
+        *model = parse_model(
+            "a = Input : f32[3]; b = Input : f32[2,4]; l = ListReserve(i32[]{-1}, i32[]{1}); p = "
+            "ListSet(l, i32[]{0}, a); q = ListSet(l, i32[]{0}, b); y = ListStack(p, i32[1]{3}) to=f32; "
+            "z = ListStack(q, i32[2]{2,4}) to=f32; return y, z");
+    assert_ok(
+        convert_model(&result, model, (gopt_optimize_options){.destination = "to.onnx"}, test_arena(), &err));
+}
+
 TEST(a_tensor_list_becomes_a_tensor)
 {
     const Model *result,
@@ -230,6 +280,7 @@ TEST(a_tensor_list_becomes_a_tensor)
 }
 
 RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
+          cmocka_unit_test(one_empty_list_may_start_several),
           cmocka_unit_test(a_tensor_list_becomes_a_tensor),
           cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
           cmocka_unit_test(pools), cmocka_unit_test(a_mean_of_nothing_but_padding),
@@ -238,7 +289,11 @@ RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
           cmocka_unit_test(a_pad_may_crop_its_own_padding),
           cmocka_unit_test(close_elements_keep_their_digits_when_normalized),
           cmocka_unit_test(a_nan_is_quantized_to_the_lowest_level),
-          cmocka_unit_test(a_gradient_that_is_nan_stays_so), cmocka_unit_test(resize_coordinates),
+          cmocka_unit_test(a_gradient_that_is_nan_stays_so),
+          cmocka_unit_test(pytorchs_lone_sample_is_the_first_pixel),
+          cmocka_unit_test(a_first_axis_of_unknown_size_may_be_resized),
+          cmocka_unit_test(fed_sizes_that_change_the_channels_stop_the_run),
+          cmocka_unit_test(resize_coordinates),
           cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
           cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
           cmocka_unit_test(boxes), cmocka_unit_test(a_range_gets_scalars),

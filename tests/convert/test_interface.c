@@ -75,14 +75,18 @@ TEST(all_refusals_come_at_once)
         "Betainc at 'a', 'b' (there is no such op); Complex at 'c' (there is no such op); Real at 'y'");
 }
 
-TEST(sampling_an_empty_image_is_refused)
+TEST(enlarging_an_empty_image_is_refused)
 {
-    const Model *result,
-        *model = model_from_file("x = Input : f32[1,2,0,3]; g = Input : f32[1,2,2,2]; y = GridSample(x, g)",
-                                 "a.onnx");
-    assert_fails(
-        convert_model(&result, model, (gopt_optimize_options){.destination = "b.pb"}, test_arena(), &err),
-        GOPT_UNSUPPORTED, "empty");
+    static const char *const forms[] = {"GridSample(x, w)",
+                                        "ConvTranspose(x, w) groups=2 strides=[2,2] output_padding=[1,0]"};
+    for (int i = 0; i < COUNT_OF(forms); i++) {
+        const char *text = arena_printf(
+            test_arena(), "x = Input : f32[2,2,0,3]; w = Input : f32[2,2,2,2]; y = %s", forms[i]);
+        const Model *result, *model = model_from_file(text, "a.onnx");
+        assert_fails(
+            convert_model(&result, model, (gopt_optimize_options){.destination = "b.pb"}, test_arena(), &err),
+            GOPT_UNSUPPORTED, "empty");
+    }
 }
 
 TEST(a_text_of_an_old_opset_gets_the_oldest_that_converts)
@@ -133,7 +137,7 @@ TEST(errors_are_listed_node_by_node)
 RUN_TESTS(cmocka_unit_test(names_become_legal_and_legal_ones_stay),
           cmocka_unit_test(the_interface_takes_the_layout_that_is_asked_for),
           cmocka_unit_test(a_gru_that_feeds_two_convolutions_needs_at_most_one_transpose),
-          cmocka_unit_test(all_refusals_come_at_once), cmocka_unit_test(sampling_an_empty_image_is_refused),
+          cmocka_unit_test(all_refusals_come_at_once), cmocka_unit_test(enlarging_an_empty_image_is_refused),
           cmocka_unit_test(a_text_of_an_old_opset_gets_the_oldest_that_converts),
           cmocka_unit_test(the_opset_can_be_chosen),
           cmocka_unit_test(a_fault_of_the_writer_is_found_and_leaves_nothing_behind),

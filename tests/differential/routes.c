@@ -236,9 +236,11 @@ static Status check_verifier(const RandomGraph *graph, const Model *right, Error
     return GOPT_OK;
 }
 
-/* docs/conversion.md has this assumption. The file then fails to run, and gives no wrong result. */
-static bool was_taken_for_one_group(const Route *route, const RandomGraph *graph, const Error *err)
+/* docs/conversion.md has these assumptions. The file then fails to run, and gives no wrong result. */
+static bool breaks_an_assumption(const Route *route, const RandomGraph *graph, const Error *err)
 {
+    if (route->options.destination && strstr(err->message, "keeps_batch_and_channels"))
+        return true;
     if (!route->options.destination || !strstr(err->message, "the input channels differ"))
         return false;
     Nodes nodes = model_needed_nodes(graph->model, graph->arena);
@@ -246,7 +248,8 @@ static bool was_taken_for_one_group(const Route *route, const RandomGraph *graph
         if ((*node)->op != OP_CONV || attr_int(*node, "groups") != 0)
             continue;
         const Type *image = &node_operand(*node, 0)->fact.type;
-        if (image->rank < 2 || !dim_is_number(image->dims[channel_axis_of(*node, image->rank)]))
+        if (image->rank < 2 || type_count(&node_operand(*node, 1)->fact.type) < 0 ||
+            !dim_is_number(image->dims[channel_axis_of(*node, image->rank)]))
             return true;
     }
     return false;
@@ -274,7 +277,7 @@ Status route_check(const Route *route, Expectation *expectation, Error *err)
             return FAIL_IN(err, declined ? GOPT_UNSUPPORTED : GOPT_MISMATCH, "writing and reading");
     }
     if (run_and_check(route, model, expectation, err) != GOPT_OK)
-        return FAIL_IN(err, was_taken_for_one_group(route, graph, err) ? GOPT_UNSUPPORTED : GOPT_MISMATCH,
+        return FAIL_IN(err, breaks_an_assumption(route, graph, err) ? GOPT_UNSUPPORTED : GOPT_MISMATCH,
                        "running");
     return route->asks_verifier && !expectation->used_slack ? check_verifier(graph, pipeline.model, err)
                                                             : GOPT_OK;
