@@ -240,5 +240,8 @@ Status pipeline_run(Pipeline *pipeline, const Registry *registry, const Model *m
         TRY(convert(pipeline, registry, *options, err));
     else if (options->opset)
         TRY(run_and_record(pipeline, STEP("opset", opset_pass), arena));
-    return run_passes(pipeline, registry, passes, options, err);
+    TRY(run_passes(pipeline, registry, passes, options, err));
+    if (crosses && needs_converting_again(pipeline->model, arena))
+        TRY(run_and_record(pipeline, STEP("convert", convert_again_pass), arena));
+    return GOPT_OK;
 }

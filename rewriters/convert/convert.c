@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     PassRun *run;
     Format from;
+    bool only_unwritable;
     Graphs pending;
     LIST(Refusal) refusals;
     Rewriter rewriter;
@@ -204,6 +205,11 @@ static void convert_graph(Converter *converter, Graph *graph)
     converter->rewriter = (Rewriter){run, graph, .arena = run->model->arena, .names.arena = run->scratch};
     converter->progress.count = 0;
     note_new_nodes(converter, (Progress){0});
+    EACH_NODE (node, graph) {
+        converter->progress.at[node->id].done =
+            converter->only_unwritable && node_can_write(node, converter->brief);
+        arena_recycle(converter->brief);
+    }
     for (Node *node = graph->first; node;)
         node = visit(converter, node);
 }
@@ -243,6 +249,20 @@ static Status restructure(PassRun *run)
     return replace_lists(run);
 }
 
+static Status convert_pending(Converter *converter)
+{
+    PassRun *run = converter->run;
+    for (int i = 0; i < converter->pending.count; i++)
+        convert_graph(converter, converter->pending.at[i]);
+    if (run->model->format == FORMAT_ONNX)
+        refuse_unranked_ends(converter);
+    if (converter->refusals.count > 0)
+        return report_refusals(converter);
+    drop_idle_nodes(run->model, run->scratch);
+    TRY(pass_settle(run));
+    return inputs_apply(run->options->inputs, run->model, false, run->err);
+}
+
 Status convert_pass(PassRun *run)
 {
     Model *model = run->model;
@@ -253,13 +273,26 @@ Status convert_pass(PassRun *run)
     TRY(choose_opset(run, format));
     adopt_format(model, format, run->scratch);
     PUSH(run->scratch, converter.pending, model->main);
-    for (int i = 0; i < converter.pending.count; i++)
-        convert_graph(&converter, converter.pending.at[i]);
-    if (format == FORMAT_ONNX)
-        refuse_unranked_ends(&converter);
-    if (converter.refusals.count > 0)
-        return report_refusals(&converter);
-    drop_idle_nodes(model, run->scratch);
-    TRY(pass_settle(run));
-    return inputs_apply(run->options->inputs, model, false, run->err);
+    return convert_pending(&converter);
+}
+
+bool needs_converting_again(const Model *model, Arena *scratch)
+{
+    Arena *brief = arena_child(scratch);
+    Graphs graphs = model_graphs(model, scratch);
+    bool found = false;
+    EACH (graph, graphs) {
+        EACH_NODE (node, *graph) {
+            found |= find_expansion(node->op, model->format) && !node_can_write(node, brief);
+            arena_recycle(brief);
+        }
+    }
+    arena_free(brief);
+    return found;
+}
+
+Status convert_again_pass(PassRun *run)
+{
+    return convert_pending(&(Converter){run, run->model->format, true, model_graphs(run->model, run->scratch),
+                                        .brief = arena_child(run->scratch)});
 }

@@ -19,6 +19,10 @@ Status detach_pass(PassRun *run);
  * GOPT_UNSUPPORTED lists every node for which there is no way. */
 Status convert_pass(PassRun *run);
 
+/* A spelling may rest on a size that inference no longer sees after the expansions and the passes. */
+bool needs_converting_again(const Model *model, Arena *scratch);
+Status convert_again_pass(PassRun *run);
+
 /* Whether the format has the op, or an expansion of it, in at least some form. */
 bool op_converts(Op op, Format format);
 

@@ -184,6 +184,12 @@ TEST(a_stack_is_multiplied_as_one_matrix)
     TO_TENSORFLOW("Reshape MatMul Reshape", IMAGE "w = Const(f32[6,3]{random 1}); y = MatMul(x, w)");
 }
 
+TEST(a_size_that_an_expansion_hides_is_not_needed_to_write_its_readers)
+{
+    TO_TENSORFLOW(NULL, "x = Input : f32[N,2]; c = CenterCropPad(x, [1,2]); y = Expand(c, [1,2]); z = "
+                        "Expand(c, [3,1,2]); return y, z");
+}
+
 TEST(a_range_gets_scalars)
 {
     TO_TENSORFLOW("Reshape Range", "n = Input : i64[1]; y = Range(-3, n, 1)");
@@ -279,28 +285,27 @@ TEST(a_tensor_list_becomes_a_tensor)
         convert_model(&result, model, (gopt_optimize_options){.destination = "to.onnx"}, test_arena(), &err));
 }
 
-RUN_TESTS(cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
-          cmocka_unit_test(one_empty_list_may_start_several),
-          cmocka_unit_test(a_tensor_list_becomes_a_tensor),
-          cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
-          cmocka_unit_test(pools), cmocka_unit_test(a_mean_of_nothing_but_padding),
-          cmocka_unit_test(a_maximum_of_nothing_but_padding),
-          cmocka_unit_test(a_pad_repeats_only_what_it_has_not_cropped),
-          cmocka_unit_test(a_pad_may_crop_its_own_padding),
-          cmocka_unit_test(close_elements_keep_their_digits_when_normalized),
-          cmocka_unit_test(a_nan_is_quantized_to_the_lowest_level),
-          cmocka_unit_test(a_gradient_that_is_nan_stays_so),
-          cmocka_unit_test(pytorchs_lone_sample_is_the_first_pixel),
-          cmocka_unit_test(a_first_axis_of_unknown_size_may_be_resized),
-          cmocka_unit_test(fed_sizes_that_change_the_channels_stop_the_run),
-          cmocka_unit_test(resize_coordinates),
-          cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
-          cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices),
-          cmocka_unit_test(boxes), cmocka_unit_test(a_range_gets_scalars),
-          cmocka_unit_test(a_backward_slice_may_start_before_an_axis_of_unknown_size),
-          cmocka_unit_test(a_stack_is_multiplied_as_one_matrix),
-          cmocka_unit_test(unseeded_noise_is_still_compared), cmocka_unit_test(dataflow_becomes_bodies),
-          cmocka_unit_test(a_decision_among_constants_stays_in_its_branch),
-          cmocka_unit_test(pins_do_not_outlast_a_conversion),
-          cmocka_unit_test(a_softcap_comes_before_the_mask),
-          cmocka_unit_test(a_sequence_is_read_from_its_source))
+RUN_TESTS(
+    cmocka_unit_test(a_loop_that_carries_a_sequence_is_unrolled),
+    cmocka_unit_test(one_empty_list_may_start_several), cmocka_unit_test(a_tensor_list_becomes_a_tensor),
+    cmocka_unit_test(padding_is_same_where_that_is_exact), cmocka_unit_test(convolutions),
+    cmocka_unit_test(pools), cmocka_unit_test(a_mean_of_nothing_but_padding),
+    cmocka_unit_test(a_maximum_of_nothing_but_padding),
+    cmocka_unit_test(a_pad_repeats_only_what_it_has_not_cropped),
+    cmocka_unit_test(a_pad_may_crop_its_own_padding),
+    cmocka_unit_test(close_elements_keep_their_digits_when_normalized),
+    cmocka_unit_test(a_nan_is_quantized_to_the_lowest_level),
+    cmocka_unit_test(a_gradient_that_is_nan_stays_so),
+    cmocka_unit_test(pytorchs_lone_sample_is_the_first_pixel),
+    cmocka_unit_test(a_first_axis_of_unknown_size_may_be_resized),
+    cmocka_unit_test(fed_sizes_that_change_the_channels_stop_the_run), cmocka_unit_test(resize_coordinates),
+    cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
+    cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices), cmocka_unit_test(boxes),
+    cmocka_unit_test(a_size_that_an_expansion_hides_is_not_needed_to_write_its_readers),
+    cmocka_unit_test(a_range_gets_scalars),
+    cmocka_unit_test(a_backward_slice_may_start_before_an_axis_of_unknown_size),
+    cmocka_unit_test(a_stack_is_multiplied_as_one_matrix), cmocka_unit_test(unseeded_noise_is_still_compared),
+    cmocka_unit_test(dataflow_becomes_bodies),
+    cmocka_unit_test(a_decision_among_constants_stays_in_its_branch),
+    cmocka_unit_test(pins_do_not_outlast_a_conversion), cmocka_unit_test(a_softcap_comes_before_the_mask),
+    cmocka_unit_test(a_sequence_is_read_from_its_source))
