@@ -3,6 +3,8 @@
 
 #include "graph/edit.h"
 
+#include <sys/param.h>
+
 enum { PADS = 1, VALUE, AXES };
 
 /* For each axis, a vector of one. */
@@ -36,40 +38,48 @@ static bool read_amounts(Rewriter *rewriter, Amounts *amounts)
     return true;
 }
 
-/* Does what the negative amounts ask, and leaves the others. */
+/* Does what the negative amounts ask, and leaves the others. A crop that is longer than its axis goes on into
+ * the padding at the other end. */
 static Value *emit_cropped(Rewriter *rewriter, Value *x, Amounts *amounts)
 {
     for (int axis = 0; axis < rank_of(x); axis++) {
         Value **before = &amounts->before[axis], **after = &amounts->after[axis];
         Dim head = amount_of(*before), tail = amount_of(*after);
         if (dim_is_number(head) && dim_is_number(tail)) {
+            Dim size = size_of(x, axis), left = dim_is_number(size) ? dim_add(size, MIN(head, tail)) : 0;
+            int64_t excess = dim_is_number(left) ? MIN(left, 0) : 0;
             if (head < 0 || tail < 0)
                 x = emit_sliced(rewriter, x, axis, head < 0 ? -head : 0, tail < 0 ? tail : INT64_MAX, 1);
-            *before = head < 0 ? INTS(rewriter, 0) : *before;
-            *after = tail < 0 ? INTS(rewriter, 0) : *after;
+            *before = INTS(rewriter, head < 0 ? 0 : head + excess);
+            *after = INTS(rewriter, tail < 0 ? 0 : tail + excess);
             continue;
         }
         Value *start = FORMULA(rewriter, "Max(Neg(x), 0)", {"x", *before});
         Value *end =
             FORMULA(rewriter, "Add(size, Min(x, 0))", {"x", *after}, {"size", emit_size(rewriter, x, axis)});
-        x = EMIT(rewriter, OP_SLICE, x, start, end, INTS(rewriter, axis));
-        *before = FORMULA(rewriter, "Max(x, 0)", {"x", *before});
-        *after = FORMULA(rewriter, "Max(x, 0)", {"x", *after});
+        Value *excess = FORMULA(rewriter, "Min(Sub(x, start), 0)", {"x", end}, {"start", start});
+        x = EMIT(rewriter, OP_SLICE, x, start, EMIT(rewriter, OP_MAX, end, start), INTS(rewriter, axis));
+        *before = FORMULA(rewriter, "Max(Add(x, excess), 0)", {"x", *before}, {"excess", excess});
+        *after = FORMULA(rewriter, "Max(Add(x, excess), 0)", {"x", *after}, {"excess", excess});
     }
     return x;
 }
 
-/* A negative amount that is more than the axis holds goes on into the padding at its other end. */
-static void shorten_long_crops(Rewriter *rewriter, const Value *x, Amounts *amounts)
+/* For an axis of unknown size, which a crop at one end could outrun; NULL if there is none. */
+static Value *emit_padded_then_cropped(Rewriter *rewriter, Value *x, const Amounts *amounts, Value *value)
 {
+    int64_t pads[2][MAX_RANK] = {0}, crops[2][MAX_RANK] = {0};
+    bool is_needed = false;
     for (int axis = 0; amounts->is_known && axis < rank_of(x); axis++) {
-        Dim head = amount_of(amounts->before[axis]), tail = amount_of(amounts->after[axis]),
-            size = size_of(x, axis);
-        if (!dim_is_number(size) || (head >= -size && tail >= -size))
-            continue;
-        amounts->before[axis] = INTS(rewriter, -size);
-        amounts->after[axis] = INTS(rewriter, size + head + tail);
+        Dim ends[] = {amount_of(amounts->before[axis]), amount_of(amounts->after[axis])};
+        for (int end = 0; end < 2; end++) {
+            (ends[end] < 0 ? crops : pads)[end][axis] = ends[end];
+            is_needed |= ends[end] < 0 && ends[!end] > 0 && !dim_is_number(size_of(x, axis));
+        }
     }
+    if (!is_needed)
+        return NULL;
+    return emit_padded(rewriter, emit_padded(rewriter, x, pads[0], pads[1], value), crops[0], crops[1], NULL);
 }
 
 /* Each place of the result is gathered from the one that it repeats. */
@@ -117,8 +127,10 @@ Verdict expand_pad(Rewriter *rewriter)
     if (!read_amounts(rewriter, &amounts))
         return decline(rewriter, FED_OPERAND);
     bool fills = attr_is(root, "mode", "constant");
-    if (fills)
-        shorten_long_crops(rewriter, x, &amounts);
+    Value *in_two_steps =
+        fills && !is_for_onnx(rewriter) ? emit_padded_then_cropped(rewriter, x, &amounts, value) : NULL;
+    if (in_two_steps)
+        return replace_root(rewriter, in_two_steps);
     /* What is repeated is what the crops leave. */
     if (!is_for_onnx(rewriter) || (!fills && (amounts.is_known || !has_kernel(rewriter, x, &amounts))))
         x = emit_cropped(rewriter, x, &amounts);

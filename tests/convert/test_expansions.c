@@ -77,6 +77,9 @@ TEST(a_pad_repeats_only_what_it_has_not_cropped)
 TEST(a_pad_may_crop_its_own_padding)
 {
     TO_TENSORFLOW(NULL, IMAGE "y = Pad(x, [0,3,0,0, 0,-5,0,0], 2.0)");
+    TO_TENSORFLOW(NULL, "x = Input : f32[N,3]; y = Pad(x, [9,0, -6,0], 2.0)");
+    TO_TENSORFLOW(NULL, "x = Input : f32[0,3]; y = Pad(x, [-1,0, 1,0]) mode=wrap");
+    TO_TENSORFLOW(NULL, "x = Input : f32[2]; k = Input : i64[2]; p = Add(k, [5,-4]); y = Pad(x, p, 2.0)");
 }
 
 TEST(close_elements_keep_their_digits_when_normalized)
