@@ -146,6 +146,7 @@ static const Expansion expansions[] = {
 
     {OP_TRANSPOSE, BOTH, expand_transpose},
     {OP_RESHAPE, TENSORFLOW, expand_reshape, ANY_RANK},
+    {OP_RESHAPE, ONNX, reshape_to_onnx, ALWAYS, ANY_RANK},
     {OP_FLATTEN, TENSORFLOW, expand_flatten},
     {OP_SQUEEZE, TENSORFLOW, expand_squeeze},
     {OP_UNSQUEEZE, TENSORFLOW, expand_unsqueeze},

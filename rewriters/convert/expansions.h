@@ -60,9 +60,10 @@ Expander expand_reduction, expand_arg_extreme, expand_top_k;
 Expander expand_mat_mul, expand_gemm, expand_einsum, expand_attention, expand_rotary_embedding;
 
 /* reshapes.c */
-Expander expand_transpose, expand_reshape, expand_flatten, expand_squeeze, expand_unsqueeze, expand_broadcast,
-    expand_concat, expand_stack, expand_split, expand_unstack, expand_shape, expand_size, expand_rank,
-    expand_fill, expand_range, expand_broadcast_shapes, expand_perm_follower, expand_invert_permutation;
+Expander expand_transpose, expand_reshape, reshape_to_onnx, expand_flatten, expand_squeeze, expand_unsqueeze,
+    expand_broadcast, expand_concat, expand_stack, expand_split, expand_unstack, expand_shape, expand_size,
+    expand_rank, expand_fill, expand_range, expand_broadcast_shapes, expand_perm_follower,
+    expand_invert_permutation;
 
 /* slices.c and pads.c */
 Expander expand_slice, expand_crop, expand_strided_slice, expand_slice_assignment, expand_reverse,

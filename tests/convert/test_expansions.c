@@ -193,6 +193,17 @@ TEST(a_size_that_an_expansion_hides_is_not_needed_to_write_its_readers)
                         "Expand(c, [3,1,2]); return y, z");
 }
 
+/* ONNX has no -1 beside a true 0. */
+TEST(an_empty_shape_is_spelled_out)
+{
+    const Model *result,
+        *model = model_from_file("x = Input : f32[0,3,4]; y = Reshape(x, [0,-1])", "from.pb");
+    assert_ok(convert_model(&result, model,
+                            (gopt_optimize_options){.passes = "none", .destination = "to.onnx"}, test_arena(),
+                            &err));
+    assert_contains(model_print(result, test_arena(), PRINT_BARE), "[0,12]");
+}
+
 TEST(a_range_gets_scalars)
 {
     TO_TENSORFLOW("Reshape Range", "n = Input : i64[1]; y = Range(-3, n, 1)");
@@ -305,7 +316,7 @@ RUN_TESTS(
     cmocka_unit_test(a_pixel_shuffle_has_its_channels_reordered_in_the_filter),
     cmocka_unit_test(recurrent_gates), cmocka_unit_test(negative_steps_and_indices), cmocka_unit_test(boxes),
     cmocka_unit_test(a_size_that_an_expansion_hides_is_not_needed_to_write_its_readers),
-    cmocka_unit_test(a_range_gets_scalars),
+    cmocka_unit_test(an_empty_shape_is_spelled_out), cmocka_unit_test(a_range_gets_scalars),
     cmocka_unit_test(a_backward_slice_may_start_before_an_axis_of_unknown_size),
     cmocka_unit_test(a_stack_is_multiplied_as_one_matrix), cmocka_unit_test(unseeded_noise_is_still_compared),
     cmocka_unit_test(dataflow_becomes_bodies),

@@ -123,6 +123,8 @@ def judge(case: Record) -> tuple[str, str]:
     except RefusedError as refusal:
         if before is None:
             return "both are refused", reason
+        if case["original"]["format"] != "onnx" and "kernel channels * group" in str(refusal):
+            return "the result is refused, for its assumption of one group", str(refusal)
         lacks_kernel = "--opset" in case["route"] and "NOT_IMPLEMENTED" in str(refusal)
         return "the runtime lacks the raised opset" if lacks_kernel else "the result is refused", str(refusal)
     if before is None and after is None:
@@ -133,6 +135,11 @@ def judge(case: Record) -> tuple[str, str]:
         cleared = case["original"]["format"] == "onnx" and standard_agrees(case, reference)
         return "the runtime departs from the standard" if cleared else "graphopt's executor differs", how
     return ("only the result runs, and agrees", reason) if before is None else ("all agree", "")
+
+
+def crashes_on_original(case: Record) -> bool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return isinstance(pool.submit(run, case, "original").exception(), BrokenProcessPool)
 
 
 def main() -> int:
@@ -150,7 +157,8 @@ def main() -> int:
         try:
             outcome, detail = pool.submit(judge, case).result()
         except BrokenProcessPool:
-            outcome, detail, pool = "the runtime crashes", "", None
+            outcome = "the original crashes" if crashes_on_original(case) else "the result is refused"
+            detail, pool = "the runtime crashes", None
         runtime = " to ".join(
             dict.fromkeys(RUNTIMES[case[x]["format"]] for x in ("original", "result") if case[x])
         )
