@@ -169,7 +169,8 @@ static Node *visit(Converter *converter, Node *node)
     Graph *graph = rewriter->graph;
     Progress progress = converter->progress.at[node->id];
     Node *next = node->next;
-    if (progress.done)
+    if (progress.done ||
+        (converter->only_unwritable && !progress.origin && node_can_write(node, converter->brief)))
         return next;
     if (progress.origin && node_can_go(node)) {
         node_remove(node);
@@ -205,11 +206,6 @@ static void convert_graph(Converter *converter, Graph *graph)
     converter->rewriter = (Rewriter){run, graph, .arena = run->model->arena, .names.arena = run->scratch};
     converter->progress.count = 0;
     note_new_nodes(converter, (Progress){0});
-    EACH_NODE (node, graph) {
-        converter->progress.at[node->id].done =
-            converter->only_unwritable && node_can_write(node, converter->brief);
-        arena_recycle(converter->brief);
-    }
     for (Node *node = graph->first; node;)
         node = visit(converter, node);
 }

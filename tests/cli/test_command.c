@@ -225,7 +225,7 @@ TEST(an_unwritable_output_leaves_nothing)
 TEST(no_report_lands_on_a_part_of_the_model)
 {
     const char *folder = scratch_path("servable"), *graph = scratch_path("servable/saved_model.pb");
-    assert_done(GRAPHOPT(SOURCE_DIR "/tests/data/containers/saved_model", "-o", folder), "");
+    assert_done(GRAPHOPT((SOURCE_DIR "/tests/data/containers/saved_model"), "-o", folder), "");
     Bytes before = file_content(graph);
     assert_refused(GRAPHOPT(folder, "--cost-graph", graph), 2, "would overwrite the model");
     assert_refused(GRAPHOPT(graph, "--metrics", scratch_path("servable/variables/variables.index")), 2,
