@@ -205,6 +205,7 @@ static void convert_graph(Converter *converter, Graph *graph)
     PassRun *run = converter->run;
     converter->rewriter = (Rewriter){run, graph, .arena = run->model->arena, .names.arena = run->scratch};
     converter->progress.count = 0;
+    PUSH(run->scratch, converter->progress, (Progress){0}); /* even an empty graph has its sink */
     note_new_nodes(converter, (Progress){0});
     for (Node *node = graph->first; node;)
         node = visit(converter, node);
