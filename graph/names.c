@@ -60,7 +60,7 @@ Node *model_find_node(const Model *model, const char *name, int *port)
     name = resolve_alias(model, name + (*name == '^'));
     size_t length = split_port(name, port);
     const Value *noted = noted_port(model, name);
-    if (noted && is_named(noted->producer, name, length))
+    if (noted)
         return noted->producer;
     EACH_NODE (node, model->main)
         if (is_named(node, name, length))

@@ -49,19 +49,14 @@ Status gopt_trainer_save(const Trainer *trainer, const char *path, Error *err)
     return with_arena(save, &(Request){(Trainer *)trainer, path}, err);
 }
 
-static bool starts_with(Bytes bytes, const char *text)
-{
-    return bytes.size >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;
-}
-
 static Status unpack(int64_t *step, Parameters *parameters, Parameters *velocities, Bytes file, Arena *arena,
                      Error *err)
 {
-    if (!starts_with(file, CHECKPOINT_MAGIC))
+    if (!bytes_start_with(file, CHECKPOINT_MAGIC))
         return FAIL(err, GOPT_INVALID, "not a checkpoint of graphopt's");
     if (file.size < strlen(FIRST_LINE) + HEAD + CHECKSUM)
         return FAIL(err, GOPT_INVALID, "truncated");
-    if (!starts_with(file, FIRST_LINE))
+    if (!bytes_start_with(file, FIRST_LINE))
         return FAIL(err, GOPT_UNSUPPORTED,
                     "a checkpoint in another version than 1, which this graphopt reads");
     Bytes rest = bytes_take(&file, file.size - CHECKSUM);

@@ -348,7 +348,7 @@ static Status parse_text(ProtobufCMessage **out, const ProtobufCMessageDescripto
     *out = NULL;
     Parser p = {text.data,      text.data,  text.data + text.size,
                 .arena = arena, .err = err, .skips_unknown = skips_unknown};
-    if (text.size >= 3 && memcmp(text.data, BYTE_ORDER_MARK, 3) == 0)
+    if (bytes_start_with(text, BYTE_ORDER_MARK))
         p.at += 3;
 
     ProtobufCMessage *message = message_new(descriptor, arena);

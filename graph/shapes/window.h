@@ -17,6 +17,12 @@ typedef struct {
     Dim before, after;
 } WindowAxis;
 
+/* Of an input that is not empty. */
+static inline bool may_hold_only_padding(const WindowAxis *axis)
+{
+    return axis->dilation > 1 || axis->before >= axis->kernel || axis->after >= axis->kernel;
+}
+
 typedef enum { FILTER_OIHW, FILTER_HWIO, FILTER_HWCM } FilterLayout;
 
 typedef struct {

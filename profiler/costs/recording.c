@@ -26,7 +26,7 @@ Record *record_named(Recording *recording, const char *name)
 /* Empty if it does not start as JSON does. */
 static Bytes json_within(Bytes file)
 {
-    size_t start = file.size >= 3 && memcmp(file.data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0, at = start;
+    size_t start = bytes_start_with(file, BYTE_ORDER_MARK) ? 3 : 0, at = start;
     while (at < file.size && isspace(file.data[at]))
         at++;
     bool is_json = at < file.size && (file.data[at] == '{' || file.data[at] == '[');

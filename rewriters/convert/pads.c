@@ -120,13 +120,12 @@ static bool has_kernel(const Rewriter *rewriter, const Value *x, const Amounts *
 Verdict expand_pad(Rewriter *rewriter)
 {
     Node *root = rewriter->root;
-    Value *x = root_operand(rewriter, 0),
-          *value = attr_is(root, "mode", "constant") ? root_operand(rewriter, VALUE) : NULL;
+    bool fills = attr_is(root, "mode", "constant");
+    Value *x = root_operand(rewriter, 0), *value = fills ? root_operand(rewriter, VALUE) : NULL;
     int rank = rank_of(x);
     Amounts amounts = {0};
     if (!read_amounts(rewriter, &amounts))
         return decline(rewriter, FED_OPERAND);
-    bool fills = attr_is(root, "mode", "constant");
     Value *in_two_steps =
         fills && !is_for_onnx(rewriter) ? emit_padded_then_cropped(rewriter, x, &amounts, value) : NULL;
     if (in_two_steps)

@@ -83,12 +83,9 @@ static Value *emit_counted_shares(Rewriter *rewriter, const Window *asked, const
 
 static bool may_see_only_padding(const Window *window)
 {
-    for (int i = 0; i < window->spatial; i++) {
-        const WindowAxis *axis = &window->axis[i];
-        if (axis->input == 0 || axis->dilation > 1 || axis->before >= axis->kernel ||
-            axis->after >= axis->kernel)
+    for (int i = 0; i < window->spatial; i++)
+        if (window->axis[i].input == 0 || may_hold_only_padding(&window->axis[i]))
             return true;
-    }
     return false;
 }
 

@@ -64,7 +64,6 @@ Verdict expand_reshape(Rewriter *rewriter)
 /* ONNX has no -1 beside a true 0. */
 Verdict reshape_to_onnx(Rewriter *rewriter)
 {
-    const Type *type = &root_result(rewriter)->fact.type;
     Entries sizes;
     bool is_open = false, has_zero = false;
     if (attr_int(rewriter->root, "zero_copies") || !known_entries(root_operand(rewriter, 1), &sizes))
@@ -75,10 +74,10 @@ Verdict reshape_to_onnx(Rewriter *rewriter)
     }
     if (!is_open || !has_zero)
         return NO_MATCH;
-    for (int axis = 0; axis < type->rank; axis++)
-        if (!dim_is_number(type->dims[axis]))
-            return decline(rewriter, UNKNOWN_SIZE);
-    node_set_operand(rewriter->root, 1, literal_ints(rewriter->graph, type->rank, type->dims));
+    Value *shape = constant_result_shape(rewriter);
+    if (!shape)
+        return decline(rewriter, UNKNOWN_SIZE);
+    node_set_operand(rewriter->root, 1, shape);
     return NO_MATCH;
 }
 

@@ -160,7 +160,7 @@ static const char *pool_obstacle(const Rewriter *rewriter, const Window *old, co
         return "the target's average does not count padding";
     for (int i = 0; i < window->spatial; i++) {
         const WindowAxis *axis = &window->axis[i];
-        if (axis->dilation > 1 || axis->before >= axis->kernel || axis->after >= axis->kernel)
+        if (may_hold_only_padding(axis))
             return "a window could hold nothing but padding";
         if (pool->op == OP_AVG_POOL && !attr_int(pool, "count_padding") &&
             (old->axis[i].before || old->axis[i].after))
